@@ -1,0 +1,44 @@
+"""Builds the one extension. FASTGRAPH_CHECKED=1 adds bounds checks and sanitizers."""
+
+import os
+from glob import glob
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+CHECKED = os.environ.get("FASTGRAPH_CHECKED") == "1"
+SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CHECKED else []
+
+core = Extension(
+    "fastgraph._core",
+    ["src/fastgraph/_core.pyx"],
+    language="c++",
+    include_dirs=["src/fastgraph/_native"],
+    depends=glob("src/fastgraph/_native/*"),
+    extra_compile_args=[
+        "-std=c++17",
+        "-pthread",
+        "-ffp-contract=off",  # Every CPU variant must round as NumPy does.
+        "-fno-strict-aliasing",  # The node table reads protobuf's structs through its own.
+        *(["-O1", "-g1"] if CHECKED else ["-O3", "-g0"]),
+        *SANITIZERS,
+    ],
+    extra_link_args=["-pthread", *SANITIZERS],
+)
+
+setup(
+    ext_modules=cythonize(
+        core,
+        build_dir="build",
+        force=True,
+        compiler_directives={
+            "language_level": 3,
+            "binding": True,
+            "auto_pickle": False,
+            "autotestdict": False,
+            "cdivision": True,
+            "boundscheck": CHECKED,
+        },
+    ),
+    options={"build_ext": {"force": True}},
+)

@@ -1,0 +1,139 @@
+"""Cutting a graph down, and putting its nodes in order."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Iterable
+
+from fastgraph import _core
+from fastgraph._bodies import bodies, colocation_targets, functions_of
+from fastgraph._display import capped, place
+from fastgraph._schema import AnyMessage
+from fastgraph.errors import InvalidArgumentError, InvalidTypeError
+
+
+def topological_sort(graph: AnyMessage) -> None:
+    """Puts producers before their consumers, in place, in the graph and in each of its functions.
+
+    Nodes that are already in order stay so, and none is copied. Loops through NextIteration are
+    allowed. Any other cycle is an error that leaves the graph as it was.
+    """
+    orders = []
+    for function, body in bodies(graph):
+        order, cycles = _core.Links(body, False).sorted_order()
+        if cycles:
+            cycle = describe_cycle(body, cycles[0])
+            raise InvalidArgumentError(f"The {place(function, None)} has a cycle: {cycle}.")
+        orders.append((body, order))
+    for body, order in orders:
+        _core.apply_order(body, order)
+
+
+def describe_cycle(body: AnyMessage, rows: list[int]) -> str:
+    """In the direction of the data."""
+    nodes = _core.nodes_of(body)
+    path = [rows[0], *reversed(rows)]
+    return " -> ".join(capped((repr(nodes[row].name) for row in path), len(path), 20))
+
+
+def extract_sub_graph(graph: AnyMessage, dest_nodes: Iterable[str]) -> AnyMessage:
+    """A new graph of these nodes and all that they need, in their present order.
+
+    Data inputs, control inputs and colocations are followed, and functions that nothing kept can
+    reach are left out. From a FunctionDef, returns whose source is not kept are left out too.
+    """
+    links = _core.Links(graph, True)
+    nodes = _core.nodes_of(graph)
+    roots = [_row_of(name, links, nodes) for name in _core.as_list(dest_nodes, "node names")]
+    last_of_name = {first: row for row, first in links.repeated_rows()}  # As TensorFlow chooses.
+    kept: list[int] = []
+    while roots:
+        found = links.reach(roots, last_of_name)
+        kept += found
+        colocated = _core.colocated_rows(graph, found)
+        roots = [links.find(name) for row in colocated for name in colocation_targets(nodes[row])]
+
+    result = _core.copy_nodes(graph, sorted(kept))
+    if _core.is_function(graph):
+        _copy_interface(graph, result)
+    else:
+        _copy_reachable_functions(graph, result)
+        result.versions.CopyFrom(graph.versions)
+    return result
+
+
+def _row_of(name: str, links: _core.Links, nodes: AnyMessage) -> int:
+    if not isinstance(name, str):
+        raise InvalidTypeError(f"Expected a str for a node's name, got {type(name).__name__}.")
+    if (row := links.find(name)) >= 0:
+        return row
+    import difflib  # Slow to import, and needed only here.
+
+    # difflib is too slow for a million names, so first take those that share the most pieces.
+    pieces = {name[at : at + 3].lower() for at in range(0, min(len(name), 200), 2)}
+
+    def likeness(other: str) -> tuple[int, int]:
+        return sum(map(other.lower().__contains__, pieces)), -abs(len(other) - len(name))
+
+    likely = heapq.nlargest(500, (node.name for node in nodes), key=likeness)
+    endings = [other for other in likely if other.endswith(f"/{name}")]
+    close = list(dict.fromkeys(endings + difflib.get_close_matches(name, likely)))[:3]
+    hint = f" Did you mean {' or '.join(map(repr, close))}?" if close else ""
+    raise InvalidArgumentError(f"The graph has no node {name!r}.{hint}")
+
+
+def _copy_interface(function: AnyMessage, result: AnyMessage) -> None:
+    result.signature.CopyFrom(function.signature)
+    for name in ("attr", "arg_attr", "resource_arg_unique_id"):
+        getattr(result, name).MergeFrom(getattr(function, name))
+    sources = {each.name for each in (*result.node_def, *result.signature.input_arg)}
+    for name in ("ret", "control_ret"):
+        for output, source in getattr(function, name).items():
+            if _core.producer_name(source, True) in sources:
+                getattr(result, name)[output] = source
+    signature = result.signature
+    for at in reversed(range(len(signature.output_arg))):
+        if signature.output_arg[at].name not in result.ret:
+            del signature.output_arg[at]
+    signature.control_output[:] = [n for n in signature.control_output if n in result.control_ret]
+
+
+def _copy_reachable_functions(graph: AnyMessage, result: AnyMessage) -> None:
+    result.library.SetInParent()
+    library, functions = graph.library, functions_of(graph)
+    used = _used_names(result, functions, library) if functions else set()
+    for function in functions:
+        if function.signature.name in used:
+            result.library.function.add().CopyFrom(function)
+    result.library.gradient.extend(g for g in library.gradient if g.function_name in used)
+    result.library.registered_gradients.extend(
+        g for g in library.registered_gradients if g.registered_op_type in used
+    )
+
+
+def _used_names(graph: AnyMessage, functions: list[AnyMessage], library: AnyMessage) -> set[str]:
+    """The ops, functions and gradient types that the graph's nodes lead to."""
+    by_name: dict[str, list[AnyMessage]] = {}
+    leads_to: dict[str, list[str]] = {}
+    for function in functions:
+        name = function.signature.name
+        by_name.setdefault(name, []).append(function)
+        if "api_implements" in function.attr:  # Grappler may swap in any other implementation.
+            interface = f"implementations of {function.attr['api_implements'].s!r}"
+            leads_to.setdefault(name, []).append(interface)
+            leads_to.setdefault(interface, []).append(name)
+    for gradient in library.gradient:
+        leads_to.setdefault(gradient.function_name, []).append(gradient.gradient_func)
+    for gradient in library.registered_gradients:
+        leads_to.setdefault(gradient.registered_op_type, []).append(gradient.gradient_func)
+
+    used: set[str] = set()
+    pending = list(_core.names_called(graph))
+    while pending:
+        name = pending.pop()
+        if name not in used:
+            used.add(name)
+            pending += leads_to.get(name, ())
+            for function in by_name.get(name, ()):
+                pending += _core.names_called(function)
+    return used

@@ -1,0 +1,130 @@
+# Serializing and copying nodes, many to a protobuf call where they can be read in place.
+
+cimport cython
+from cpython.bytes cimport PyBytes_GET_SIZE
+
+cdef enum:
+    PIECE_BYTES = 1 << 18
+    MAX_RUN = 256
+
+cdef dict DETERMINISTIC = {"deterministic": True}
+
+
+@cython.final
+cdef class SerializedNodes:
+    """SerializedNodes(graph)
+
+    Yields the nodes as pieces of the graph's deterministic serialization, cut between nodes.
+
+    protobuf cannot tell a node's size without serializing it. Large nodes are nearly always
+    constants, so a run ends at a node that has no inputs; and runs grow only while they stay small.
+    """
+
+    cdef NodeTable table
+    cdef Window window
+    cdef size_t row
+    cdef size_t run_limit
+    cdef bytes large_run  # Next in line, after the small ones that were gathered before it.
+
+    def __init__(self, graph):
+        self.table = open_table(graph)
+        self.run_limit = 1
+        if self.table.in_place:
+            self.window = self.table.window()
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        cdef Buffer piece = Buffer.__new__(Buffer)
+        cdef bytes run
+        while self.large_run is None and piece.size < PIECE_BYTES:
+            run = self.next_run() if self.window is not None else self.next_node()
+            if run is None:
+                break
+            if PyBytes_GET_SIZE(run) >= PIECE_BYTES:
+                self.large_run = run
+            else:
+                piece.append(<char*>run, PyBytes_GET_SIZE(run))
+        if piece.size:
+            return piece.exposed()
+        if self.large_run is None:
+            raise StopIteration
+        run, self.large_run = self.large_run, None
+        return run
+
+    cdef bytes next_node(self):
+        if self.row >= <size_t>len(self.table.container):
+            return None
+        self.row += 1
+        serialized = self.table.container[self.row - 1].SerializeToString(**DETERMINISTIC)
+        return field_bytes(self.table.kind.field_number, bytes_text(serialized))
+
+    cdef bytes next_run(self):
+        cdef Nodes nodes = self.table.view()
+        cdef size_t stop = min(self.row + self.run_limit, nodes.count)
+        cdef bytes run
+        if self.row >= stop:
+            return None
+        while self.row < stop:
+            scan_ahead(&nodes, self.row)
+            self.window.add(&nodes, self.row)
+            self.row += 1
+            if node_inputs(&nodes, self.row - 1).count == 0:
+                break
+        try:
+            run = self.window.show().SerializeToString(**DETERMINISTIC)
+        finally:
+            self.window.hide()
+        if PyBytes_GET_SIZE(run) >= PIECE_BYTES:
+            self.run_limit = 1
+        elif self.run_limit < MAX_RUN:
+            self.run_limit *= 2
+        return run
+
+
+def is_light(function):
+    """Whether a function looks small enough to serialize whole, judging by its constants."""
+    cdef NodeTable table = open_table(function)
+    if not table.in_place or len(table.container) > 4 * MAX_RUN:
+        return False
+    cdef Buffer sources = new_buffer(0)
+    cdef Nodes nodes = table.view()
+    cdef size_t row, size = 0
+    for row in range(nodes.count):
+        if node_inputs(&nodes, row).count == 0:
+            sources.append_row(row)
+    for row in range(sources.row_count()):
+        size += len(table.container[sources.rows()[row]].SerializeToString())
+        if size > 4 * PIECE_BYTES:
+            return False
+    return True
+
+
+def copy_nodes(graph, list rows):
+    """A new graph of the same class that has copies of these nodes and nothing else."""
+    cdef NodeTable table = open_table(graph)
+    cdef Buffer chosen = new_buffer(0)
+    cdef Window window
+    cdef Nodes nodes
+    cdef size_t i
+    result = type(graph)()
+    if not table.in_place:
+        copies = getattr(result, table.kind.field_name)
+        for row in rows:
+            copies.add().CopyFrom(table.container[row])
+        return result
+
+    window = table.window()
+    for row in rows:
+        chosen.append_row(row)
+    nodes = table.view()
+    for i in range(chosen.row_count()):
+        if <size_t>chosen.rows()[i] >= nodes.count:
+            raise changed_meanwhile()
+        window.add(&nodes, chosen.rows()[i])
+    try:
+        result.CopyFrom(window.show())
+    finally:
+        window.hide()
+    return result

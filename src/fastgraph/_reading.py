@@ -1,0 +1,125 @@
+"""Opens graph files, tells binary from text by content, and says what is wrong with bad ones."""
+
+from __future__ import annotations
+
+import io
+import os
+import re
+from collections.abc import Callable, Iterable
+from typing import Any, BinaryIO, TypeVar
+
+from fastgraph import _core
+from fastgraph._display import printable
+from fastgraph._locate import foreign_format, graph_span
+from fastgraph._memory import require_memory
+from fastgraph._paths import PathLike, path_text
+from fastgraph._schema import AnyMessage, GraphDef
+from fastgraph._wire_file import Progress, Span, WireFile, merge_span
+from fastgraph.errors import FileFormatError, InvalidArgumentError, InvalidTypeError
+
+T = TypeVar("T")
+
+# The tag of a node's op is one of these, so binary graphs have them from the start.
+_CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
+_SNIFFED_BYTES = 4096
+
+
+def load(path: PathLike, *, tags: str | Iterable[str] | None = None) -> AnyMessage:
+    """Reads a GraphDef of any size, and does not validate it.
+
+    The file may be binary or text, whatever its name, and may hold a GraphDef, a MetaGraphDef or a
+    SavedModel; `path` may also be a SavedModel folder. Of several meta graphs, the one with
+    exactly these `tags` is read, or by default the one tagged "serve".
+    """
+    return load_with_progress(path, tags, None)
+
+
+def load_with_progress(path: PathLike, tags: Any, progress: Progress | None) -> AnyMessage:
+    def parse(file: WireFile, span: Span) -> AnyMessage:
+        require_memory(span.size, "its graph")
+        graph = GraphDef()
+        file.progress = progress
+        merge_span(graph, file, span)
+        return graph
+
+    return read_graph_file(path, tags, parse, lambda graph: graph)
+
+
+def graph_file(path: PathLike) -> str:
+    """The path itself, or for a SavedModel folder the file in it."""
+    name = path_text(path)
+    if not os.path.isdir(name):
+        return name
+    for candidate in ("saved_model.pb", "saved_model.pbtxt"):
+        if os.path.exists(os.path.join(name, candidate)):
+            return os.path.join(name, candidate)
+    raise FileFormatError(
+        f"Cannot load {printable(name)}: the folder has no saved_model.pb or saved_model.pbtxt."
+    )
+
+
+def read_graph_file(
+    path: PathLike,
+    tags: Any,
+    from_binary: Callable[[WireFile, Span], T],
+    from_text: Callable[[AnyMessage], T],
+) -> T:
+    """Hands a binary file's graph over unparsed, and a text file's parsed."""
+    name, wanted = graph_file(path), _tag_set(tags)
+    with open(name, "rb") as opened:
+        stream: BinaryIO = opened if opened.seekable() else io.BytesIO(opened.read())
+        file = WireFile(stream)
+        try:
+            if file.whole.size == 0:
+                raise FileFormatError("the file is empty")
+            readers = [
+                lambda: from_binary(file, graph_span(file, wanted)),
+                lambda: from_text(_read_text(stream, wanted)),
+            ]
+            if not _CONTROL_BYTE.search(file.head(file.whole, _SNIFFED_BYTES)):
+                readers.reverse()
+            return _first_success(*readers)
+        except FileFormatError as error:
+            foreign = foreign_format(file, name)
+            cause = f"it appears to be {foreign}" if foreign else error
+            raise FileFormatError(printable(f"Cannot load {name}: {cause}.")) from error
+        except InvalidArgumentError as error:
+            raise type(error)(printable(f"Cannot load {name}: {error}".rstrip(".") + ".")) from None
+
+
+def _first_success(likely: Callable[[], T], unlikely: Callable[[], T]) -> T:
+    """Text may have a control byte in a string, and a graph of bare names may have none."""
+    try:
+        return likely()
+    except FileFormatError as error:
+        try:
+            return unlikely()
+        except (FileFormatError, InvalidArgumentError):
+            raise error from error.__cause__
+
+
+def _read_text(stream: BinaryIO, tags: frozenset[str] | None) -> AnyMessage:
+    from fastgraph._text_reader import parse_text  # Slow to import, and seldom needed.
+
+    stream.seek(0)
+    reader = io.TextIOWrapper(stream, encoding="utf-8-sig")
+    lines: list[str] = []
+    try:
+        lines.extend(reader)  # By lines, so that a large binary file fails at once.
+    except UnicodeDecodeError as error:
+        line = len(lines) + error.object.count(b"\n", 0, error.start) + 1
+        raise FileFormatError(f"line {line}: the text is not UTF-8") from error
+    finally:
+        reader.detach()
+    text = "".join(lines)
+    del lines
+    return parse_text(text, tags)
+
+
+def _tag_set(tags: Any) -> frozenset[str] | None:
+    if tags is None:
+        return None
+    listed = [tags] if isinstance(tags, str) else _core.as_list(tags, "tags")
+    if not all(isinstance(tag, str) for tag in listed):
+        raise InvalidTypeError(f"Tags must be strings, got {tags!r}.")
+    return frozenset(listed)

@@ -1,0 +1,101 @@
+"""Finds the structural faults that would stop TensorFlow from importing or running a graph."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fastgraph import _core, _ops
+from fastgraph._bodies import bodies, colocation_targets, functions_of
+from fastgraph._display import place
+from fastgraph._edit import describe_cycle
+from fastgraph._schema import AnyMessage
+
+_Finding = tuple[str, int, str]  # The kind, the node's row, and the message.
+
+
+class Problem(NamedTuple):
+    kind: str
+    function: str | None
+    node: str | None
+    message: str
+
+    def __str__(self) -> str:
+        return f"{place(self.function, self.node)}: {self.message}"
+
+
+def validate(graph: AnyMessage) -> list[Problem]:
+    """The structural faults of a graph and its functions; empty if there are none.
+
+    Looks at names, inputs, colocations, cycles, returns and whether ops exist, but not at attrs,
+    types or shapes.
+    """
+    functions = Counter(function.signature.name for function in functions_of(graph))
+    problems = [
+        Problem("repeated_name", name, None, f"{count} functions have this name")
+        for name, count in functions.items()
+        if count > 1
+    ]
+    for function, body in bodies(graph):
+        links, nodes = _core.Links(body, True), _core.nodes_of(body)
+        findings = [
+            *_bad_names(links),
+            *_bad_inputs(links, nodes),
+            *_unknown_ops(links, functions),
+            *_cycles(links, body),
+            *(_bad_colocations(links, body) if function is None else ()),
+        ]
+        findings.sort(key=lambda finding: finding[1])
+        problems += [Problem(kind, function, nodes[row].name, why) for kind, row, why in findings]
+        if function is not None:
+            problems += [
+                Problem("bad_return", function, None, why) for why in _returns(links, body)
+            ]
+    return problems
+
+
+def _bad_names(links: _core.Links) -> Iterator[_Finding]:
+    for row, first in links.repeated_rows():
+        yield "repeated_name", row, f"the name is repeated, at indices {first} and {row}"
+    for row in links.illegally_named_rows():
+        yield "illegal_name", row, "the name is illegal; use [A-Za-z0-9.][A-Za-z0-9_./>-]*"
+
+
+def _bad_inputs(links: _core.Links, nodes: AnyMessage) -> Iterator[_Finding]:
+    for row, position in links.dangling_inputs():
+        yield "dangling_input", row, f"input {nodes[row].input[position]!r} names no node"
+    for row in links.misordered_rows():
+        yield "input_order", row, "a data input comes after a control input"
+
+
+def _unknown_ops(links: _core.Links, functions: Counter[str]) -> Iterator[_Finding]:
+    for op, row in links.first_rows_by_op().items():
+        if op not in functions and _ops.find_importable_op(op) is None:
+            yield "unknown_op", row, f"op {op!r} is neither registered nor in the library"
+
+
+def _cycles(links: _core.Links, body: AnyMessage) -> Iterator[_Finding]:
+    for rows in links.sorted_order()[1]:
+        yield "cycle", rows[0], f"it is in a cycle: {describe_cycle(body, rows)}"
+
+
+def _bad_colocations(links: _core.Links, graph: AnyMessage) -> Iterator[_Finding]:
+    for row in _core.colocated_rows(graph, range(links.count)):
+        for name in colocation_targets(graph.node[row]):
+            if links.find(name) < 0:
+                yield "dangling_colocation", row, f"colocation {'loc:@' + name!r} names no node"
+
+
+def _returns(links: _core.Links, function: AnyMessage) -> Iterator[str]:
+    signature = function.signature
+    arguments = {arg.name for arg in signature.input_arg}
+    for kind, returns, declared in (
+        ("output", function.ret, [arg.name for arg in signature.output_arg]),
+        ("control output", function.control_ret, signature.control_output),
+    ):
+        yield from (f"{kind} {name!r} has no return" for name in declared if name not in returns)
+        for name, source in sorted(returns.items()):
+            producer = _core.producer_name(source, True)
+            if producer not in arguments and links.find(producer) < 0:
+                yield f"{kind} {name!r} returns {source!r}, which names nothing"

@@ -1,0 +1,84 @@
+"""Saves graphs, and refuses those that could not be read back whole."""
+
+from __future__ import annotations
+
+import io
+import warnings
+from typing import BinaryIO
+
+from fastgraph import _core, _serialize
+from fastgraph._limits import MAX_MESSAGE_BYTES
+from fastgraph._paths import PathLike, names_text_file, path_text, replacing
+from fastgraph._schema import AnyMessage
+from fastgraph._wire_file import Progress
+from fastgraph.errors import InvalidArgumentError, InvalidTypeError
+
+
+def save(graph: AnyMessage, path: PathLike) -> None:
+    """Writes a GraphDef of any size: as text if `path` ends in .pbtxt, and as binary otherwise.
+
+    The file appears whole or not at all. Warns if it is too large for other readers.
+    """
+    save_with_progress(graph, path, None)
+
+
+def save_with_progress(graph: AnyMessage, path: PathLike, progress: Progress | None) -> None:
+    if _core.is_function(graph):
+        raise InvalidTypeError("Only a GraphDef can be saved; put the function in one's library.")
+    if not graph.ListFields():
+        raise InvalidArgumentError("The graph is empty, and its file would look like a failed one.")
+    write = _write_text if names_text_file(path) else _write_binary
+    with replacing(path) as file:
+        size = write(graph, file, progress)
+        if size > MAX_MESSAGE_BYTES:  # In the block, so that as an error it changes nothing.
+            warnings.warn(
+                f"{path_text(path)!r} holds a graph of {size:,} bytes. fastgraph.load reads it, "
+                f"but TensorFlow and protobuf read at most {MAX_MESSAGE_BYTES:,}.",
+                stacklevel=3,
+            )
+
+
+def _write_binary(graph: AnyMessage, file: BinaryIO, progress: Progress | None) -> int:
+    size = 0
+    for piece in _serialize.pieces(graph):
+        size += file.write(piece)
+        if progress:
+            progress(len(piece))
+    return size
+
+
+def _write_text(graph: AnyMessage, file: BinaryIO, progress: Progress | None) -> int:
+    from google.protobuf import text_format  # Slow to import, and seldom needed.
+
+    size = _check_fits_text(graph)
+    writer = io.TextIOWrapper(file, encoding="utf-8", newline="\n")
+    try:
+        for piece in _serialize.node_pieces(graph):
+            writer.write(text_format.MessageToString(type(graph).FromString(piece)))
+            if progress:
+                progress(len(piece))
+        for field, value in graph.ListFields():
+            if field.name != "node":
+                text_format.PrintField(field, value, writer)
+    finally:
+        writer.detach()
+    return size
+
+
+def _check_fits_text(message: AnyMessage) -> int:
+    """Raises if the text format would lose anything. Returns about the binary size."""
+    size = 0
+    for part in _serialize.parts(message):
+        if isinstance(part, _serialize.Nested):
+            size += _check_fits_text(part.message)
+            continue
+        for piece in [part] if isinstance(part, bytes) else _serialize.node_pieces(message):
+            known = type(message).FromString(piece)
+            known.DiscardUnknownFields()
+            if len(known.SerializeToString()) != len(piece):
+                raise InvalidArgumentError(
+                    "The graph has fields that this schema does not know, and text would lose "
+                    "them. Save it as binary."
+                )
+            size += len(piece)
+    return size
