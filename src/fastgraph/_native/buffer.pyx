@@ -16,7 +16,7 @@ cdef extern from *:
     "#define FG_SET_SIZE(value, size) Py_SET_SIZE((PyVarObject*)(value), size)"
 
 cdef enum:
-    HUGE_PAGE_THRESHOLD = 4 << 20
+    HUGE_PAGE_THRESHOLD = 3 << 20
 
 
 @cython.final

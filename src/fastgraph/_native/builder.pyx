@@ -14,7 +14,10 @@ import reprlib
 @cython.final
 @cython.no_gc
 cdef class Node:
-    """A node of a `testlib.Graph`."""
+    """Node()
+
+    A node of a `testlib.Graph`, which alone can make one.
+    """
 
     cdef readonly str name
     cdef readonly str op
@@ -220,7 +223,8 @@ cdef class NodeBuilder:
         cdef Node node = self.own(source)
         if not 0 <= index < len(node.output_types):
             raise InvalidArgumentError(
-                f"Its input {node.name!r} has {len(node.output_types)} outputs, so no output {index}."
+                f"Its input {node.name!r} has {len(node.output_types)} outputs, "
+                f"so no output {index}."
             )
         append_source(wire, node.name, index)
         return node.output_types[index].as_datatype_enum

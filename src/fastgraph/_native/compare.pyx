@@ -42,7 +42,9 @@ cdef bint same_op_and_inputs(
     )
 
 
-cdef int add_canonical_key(NodeStore keys, const Nodes* nodes, size_t row, Buffer scratch) except -1:
+cdef int add_canonical_key(
+    NodeStore keys, const Nodes* nodes, size_t row, Buffer scratch
+) except -1:
     """Adds a name that two nodes share exactly when `compare` counts them equal."""
     cdef Texts texts = node_inputs(nodes, row)
     cdef string key

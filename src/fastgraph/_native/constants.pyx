@@ -26,6 +26,7 @@ cdef struct ConstNode:
     uint64_t dim, tensor, entry, node  # Sizes of the nested messages.
 
 
+@cython.internal
 cdef class ConstEncoder(Encoder):
     cdef RandomSource source
     cdef Fill fill
@@ -100,7 +101,7 @@ cdef class ConstEncoder(Encoder):
     cdef inline char* fill_values(self, char* out) noexcept nogil:
         cdef size_t size = self.values_left
         if self.splits_nodes:
-            size = min(size, <size_t>BATCH_BYTES)
+            size = min(size, <size_t>self.batch_bytes())
         self.source.fill(self.fill, out, size)
         self.values_left -= size
         return out + size
@@ -168,7 +169,7 @@ cdef class ApproximateConstants(ConstEncoder):
         cdef ConstNode node
         while self.index == <uint64_t>self.list_ends.rows()[self.holder]:
             self.holder += 1
-        while out - start < BATCH_BYTES and (
+        while out - start < self.batch_bytes() and (
             self.index < <uint64_t>self.list_ends.rows()[self.holder]
         ):
             node = self.lay_out(self.index, self.counts.rows()[self.index], 0)
@@ -228,9 +229,9 @@ cdef class ExactConstants(ConstEncoder):
         self.byte_bound = self.bytes_left = total_bytes
         # Rounding down leaves a little more for each later node, but never one element's worth
         # for each node left: then they would take it.
-        self.largest_piece = MAX_CONST_OVERHEAD + (
-            BATCH_BYTES if splits_nodes else total_bytes // num_nodes + MAX_CONST_OVERHEAD
-        )
+        self.largest_piece = total_bytes // num_nodes + 2 * MAX_CONST_OVERHEAD
+        if splits_nodes:
+            self.largest_piece = self.batch_bytes() + MAX_CONST_OVERHEAD
 
     cdef tuple size_range(self, object num_nodes):
         smallest_node = field_size(self.lay_out(num_nodes - 1, 1, 0).node)
@@ -263,7 +264,7 @@ cdef class ExactConstants(ConstEncoder):
     cdef size_t encode(self, char* start) noexcept nogil:
         cdef char* out = start
         cdef ConstNode node
-        while out - start < BATCH_BYTES and not self.done:
+        while out - start < self.batch_bytes() and not self.done:
             if self.values_left == 0:
                 node = self.next_node()
                 self.bytes_left -= field_size(node.node)

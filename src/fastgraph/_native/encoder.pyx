@@ -6,9 +6,9 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport uint64_t
 
 cdef enum:
-    BATCH_BYTES = 1 << 20  # Stays in cache, and is long beside the start of a thread.
     MIN_OVERLAPPED_BYTES = 1 << 18
-    MAX_OVERLAPPED_BYTES = 66 << 20  # Overlap needs a second buffer of the same size.
+    MAX_BATCH_BYTES = 4 << 20  # Stays in cache, and is long beside the start of a thread.
+    SPARE_BYTES = 32 << 20
 
 
 cdef class Encoder:
@@ -16,8 +16,14 @@ cdef class Encoder:
 
     cdef bint done
     cdef size_t holder  # Who gets the last batch: 0 for the graph, then each function.
-    cdef size_t largest_piece  # A batch passes BATCH_BYTES by no more than this.
+    cdef size_t largest_piece  # A batch passes `batch_bytes` by no more than this.
     cdef readonly uint64_t byte_bound  # The whole output is no larger.
+
+    @cython.final
+    cdef inline Py_ssize_t batch_bytes(self) noexcept nogil:
+        """Small beside the whole, since nothing overlaps the first batch. Holds whole elements."""
+        cdef uint64_t units = self.byte_bound // 32 // MIN_OVERLAPPED_BYTES + 1
+        return min(units * MIN_OVERLAPPED_BYTES, <uint64_t>MAX_BATCH_BYTES)
 
     cdef size_t encode(self, char* out) noexcept nogil:
         return 0
@@ -25,15 +31,18 @@ cdef class Encoder:
     def run(self, sink):
         """Calls `sink(holder, data)` for each batch, in order."""
         cdef Batch ready = Batch(self), spare = None
-        cdef size_t capacity = ready.capacity
-        cdef bint may_overlap = MIN_OVERLAPPED_BYTES <= capacity <= MAX_OVERLAPPED_BYTES
+        cdef uint64_t bytes_left = self.byte_bound
         cdef Thread* helper
         if self.done:
             return
         ready.encode_now()
         while not self.done:
             helper = NULL
-            if may_overlap and ready.buffer.size >= MIN_OVERLAPPED_BYTES and usable_cpus() > 1:
+            bytes_left -= ready.buffer.size
+            # A second buffer does not raise the peak while the graph has as much still to grow.
+            if ready.capacity > bytes_left + SPARE_BYTES:
+                spare = None
+            elif ready.buffer.size >= MIN_OVERLAPPED_BYTES and usable_cpus() > 1:
                 spare = spare or Batch(self)
                 spare.prepare()
                 helper = start_thread(encode_batch, <void*>spare)
@@ -47,6 +56,7 @@ cdef class Encoder:
                 ready, spare = spare, ready
             else:
                 ready.encode_now()
+        spare = None
         sink(ready.holder, ready.buffer.exposed())
 
 
@@ -61,7 +71,8 @@ cdef class Batch:
     def __cinit__(self, Encoder encoder):
         self.encoder = encoder
         self.buffer = Buffer.__new__(Buffer)
-        self.capacity = min(encoder.byte_bound, <uint64_t>BATCH_BYTES + encoder.largest_piece)
+        self.capacity = encoder.batch_bytes() + encoder.largest_piece
+        self.capacity = min(encoder.byte_bound, <uint64_t>self.capacity)
 
     cdef int prepare(self) except -1:
         self.buffer.clear()
@@ -75,7 +86,7 @@ cdef class Batch:
             encode_batch(<void*>self)
             return 0
         with nogil:
-            if is_fresh and self.capacity > 8 * BATCH_BYTES and usable_cpus() > 1:
+            if is_fresh and self.capacity > 4 * MAX_BATCH_BYTES and usable_cpus() > 1:
                 helper = start_thread(take_page_faults, <void*>self)
             encode_batch(<void*>self)
             join_thread(helper)

@@ -32,7 +32,8 @@ cdef void search_range(void* context, size_t start, size_t stop) noexcept nogil:
 cdef size_t search_names(Nodes nodes, Text wanted) noexcept nogil:
     """The first row with this name, or the number of rows."""
     cdef atomic[size_t] first_hit
-    cdef Search search = Search(nodes, wanted, &first_hit)
+    cdef Search search
+    search.nodes, search.wanted, search.first_hit = nodes, wanted, &first_hit
     first_hit.store(nodes.count)
     search_range(&search, 0, SERIAL_ROWS)
     if nodes.count > SERIAL_ROWS and first_hit.load() == nodes.count:

@@ -90,11 +90,11 @@ cdef class GraphIndex:
         """The nodes that feed this one, by data or control, each once and in input order."""
         cdef size_t at, row = self.row_of(node)
         cdef int32_t* producers = self.links.producers.rows()
-        return list({
-            producers[at]: None
+        return list(dict.fromkeys([
+            producers[at]
             for at in range(self.links.offsets[row], self.links.offsets[row + 1])
             if producers[at] >= 0
-        })
+        ]))
 
     def consumers(self, node):
         """The nodes that this one feeds, by data or control, each once and in graph order."""

@@ -89,7 +89,7 @@ cdef class NameIndex:
                 prefetch(self.nodes.rows[rows[i]] + self.nodes.name_at)
         for i in range(count):
             if rows[i] != NO_ROW:
-                prefetch(node_name(&self.nodes, rows[i]).data)
+                prefetch_text(node_name(&self.nodes, rows[i]))
         for i in range(count):
             if rows[i] != NO_ROW and not same_text(node_name(&self.nodes, rows[i]), names[i]):
                 rows[i] = self.probe(hashes[i], names[i]).row

@@ -29,7 +29,7 @@ cdef inline Input parse_input(Text text) noexcept nogil:
             return Input(Text(text.data, digits_at - 1), port, False, 0)
     if is_control(text):
         return Input(Text(text.data + 1, text.size - 1), 0, True, 0)
-    return Input(text, 0, False, 0)
+    return Input(Text(text.data, text.size), 0, False, 0)
 
 
 cdef inline bint is_control(Text text) noexcept nogil:

@@ -243,12 +243,21 @@ cdef class Links:
             found.append_row(row)
         return 0
 
+    cdef Buffer first_producers(self):
+        cdef Buffer first = filled_buffer(self.count * sizeof(int32_t), 0)
+        cdef size_t row
+        for row in range(self.count):
+            if self.offsets[row] < self.offsets[row + 1]:
+                first.rows()[row] = max(self.producers.rows()[self.offsets[row]], 0)
+        return first
+
     cdef Buffer depth_first_order(self, bint any_consumer_closes_loops, list cycles):
         """Producers first, and otherwise as they stood. Adds cycles that share no node."""
         cdef Buffer order = new_buffer(self.count * sizeof(int32_t))
         cdef Buffer state_memory = filled_buffer(self.count, UNSEEN)
         cdef Buffer stack_memory = new_buffer(self.count * sizeof(Visit))
-        cdef Buffer depths = new_buffer(self.count * sizeof(int32_t))  # Of the open rows.
+        # For an unseen row, its first producer; for an open one, its depth in the stack.
+        cdef Buffer marks = self.first_producers()
         cdef Visit* stack = <Visit*>stack_memory.data
         cdef char* state = state_memory.data
         cdef const char* facts = self.facts.data
@@ -259,7 +268,7 @@ cdef class Links:
             if state[root] != UNSEEN:
                 continue
             top = 0
-            stack[0], state[root], depths.rows()[root] = Visit(root, self.offsets[root]), OPEN, 0
+            stack[0], state[root], marks.rows()[root] = Visit(root, self.offsets[root]), OPEN, 0
             while top >= 0:
                 row = stack[top].row
                 if stack[top].next_input == self.offsets[row + 1]:
@@ -279,9 +288,14 @@ cdef class Links:
                 if state[producer] == UNSEEN:
                     top += 1
                     stack[top] = Visit(producer, self.offsets[producer])
-                    state[producer], depths.rows()[producer] = OPEN, top
-                elif depths.rows()[producer] > reported_top:
-                    cycles.append([stack[i].row for i in range(depths.rows()[producer], top + 1)])
+                    # A shuffled chain would otherwise wait for two cache misses a step.
+                    prefetch(self.offsets + marks.rows()[producer])
+                    prefetch(marks.rows() + marks.rows()[producer])
+                    prefetch(state + marks.rows()[producer])
+                    prefetch(facts + marks.rows()[producer])
+                    state[producer], marks.rows()[producer] = OPEN, top
+                elif marks.rows()[producer] > reported_top:
+                    cycles.append([stack[i].row for i in range(marks.rows()[producer], top + 1)])
                     reported_top = top
         return order
 

@@ -51,11 +51,17 @@ MT_INLINE uint32_t mt_temper(uint32_t word) {
   return word ^ (word >> 18);
 }
 
-template <typename Real>
-MT_INLINE void mt_write_reals(const uint32_t* __restrict words, size_t count, char* __restrict out) {
+// Both ways round the same exact 53-bit value once. Only AVX-512 converts 64-bit lanes.
+template <typename Real, bool WIDE_LANES>
+MT_INLINE void mt_write_reals(const uint32_t* words, size_t count, char* __restrict out) {
+  alignas(64) uint32_t tempered[MT_WORDS];
+  for (size_t i = 0; i < 2 * count; i++) tempered[i] = mt_temper(words[i]);
   for (size_t i = 0; i < count; i++) {
-    const int32_t high = mt_temper(words[2 * i]) >> 5, low = mt_temper(words[2 * i + 1]) >> 6;
-    const Real value = (Real)(high * 0x1p-27 + low * 0x1p-53);  // The sum is exact.
+    uint64_t pair;
+    memcpy(&pair, tempered + 2 * i, sizeof pair);
+    const int32_t high = tempered[2 * i] >> 5, low = tempered[2 * i + 1] >> 6;
+    const Real value = WIDE_LANES ? (Real)(int64_t)((pair & 0xFFFFFFE0) << 21 | pair >> 38) * (Real)0x1p-53
+                                  : (Real)(high * 0x1p-27 + low * 0x1p-53);
     memcpy(out + i * sizeof value, &value, sizeof value);
   }
 }
@@ -69,7 +75,7 @@ MT_INLINE size_t mt_words_left(Twister* twister) {
   return MT_WORDS - twister->pos;
 }
 
-template <typename Real>
+template <typename Real, bool WIDE_LANES>
 MT_INLINE void mt_fill_reals(Twister* twister, char* out, size_t count) {
   uint32_t straddling[2];
   bool has_first_half = false;
@@ -86,7 +92,7 @@ MT_INLINE void mt_fill_reals(Twister* twister, char* out, size_t count) {
       taken = taken < count ? taken : count;
       twister->pos += 2 * taken;
     }
-    mt_write_reals<Real>(words, taken, out);
+    mt_write_reals<Real, WIDE_LANES>(words, taken, out);
     out += taken * sizeof(Real), count -= taken;
   }
 }
@@ -110,23 +116,23 @@ MT_INLINE void mt_fill_bits(Twister* twister, Fill fill, char* __restrict out, s
 
 typedef void (*FillFunction)(Twister*, Fill, char*, size_t);
 
-#define MT_VARIANT(name, ...)                                                        \
+#define MT_VARIANT(name, wide, ...)                                                  \
   __VA_ARGS__ static void name(Twister* twister, Fill fill, char* out, size_t size) { \
-    if (fill.kind == FILL_FLOAT32) mt_fill_reals<float>(twister, out, size / 4);      \
-    if (fill.kind == FILL_FLOAT64) mt_fill_reals<double>(twister, out, size / 8);     \
+    if (fill.kind == FILL_FLOAT32) mt_fill_reals<float, wide>(twister, out, size / 4);\
+    if (fill.kind == FILL_FLOAT64) mt_fill_reals<double, wide>(twister, out, size / 8);\
     if (fill.kind == FILL_BITS) mt_fill_bits(twister, fill, out, size);               \
   }
 
-MT_VARIANT(mt_fill_baseline, )
+MT_VARIANT(mt_fill_baseline, false, )
 #ifdef __x86_64__
-MT_VARIANT(mt_fill_avx2, __attribute__((target("avx2"))))
-MT_VARIANT(mt_fill_avx512, __attribute__((target("avx512f,avx512vl"))))
+MT_VARIANT(mt_fill_avx2, false, __attribute__((target("avx2"))))
+MT_VARIANT(mt_fill_avx512, true, __attribute__((target("avx512dq,avx512vl"))))
 #endif
 
 // The variant of this name, or null if this CPU cannot run it.
 static FillFunction mt_variant(const char* name) {
 #ifdef __x86_64__
-  if (!strcmp(name, "avx512") && __builtin_cpu_supports("avx512f") &&
+  if (!strcmp(name, "avx512") && __builtin_cpu_supports("avx512dq") &&
       __builtin_cpu_supports("avx512vl")) {
     return mt_fill_avx512;
   }

@@ -4,8 +4,7 @@
 cimport cython
 from libc.stdint cimport int64_t, uint64_t
 
-from fastgraph import dtypes
-from fastgraph._op_versions import GRAPH_DEF_VERSION
+from fastgraph import _op_versions, dtypes
 
 cdef enum:
     REF_OFFSET = 100
@@ -74,7 +73,7 @@ cdef class AttrSpec:
         self.is_list = attr_def.type.startswith("list(") and attr_def.type.endswith(")")
         kind = attr_def.type[5:-1] if self.is_list else attr_def.type
         if kind not in KIND_NAMES[ATTR_STRING:] or kind == "placeholder":
-            raise InvalidArgumentError(f"Attr {self.name!r} has the unknown type {attr_def.type!r}.")
+            raise InvalidArgumentError(f"Attr {self.name!r} has unknown type {attr_def.type!r}.")
         self.kind = KIND_NAMES.index(kind)
         if attr_def.HasField("default_value"):
             self.default = attr_def.default_value.SerializeToString(deterministic=True)
@@ -189,7 +188,8 @@ cdef class OpSpec:
         for named in (op_def.attr, op_def.input_arg, op_def.output_arg):
             if len({each.name for each in named}) < len(named):
                 raise InvalidArgumentError(f"Names repeat in {[each.name for each in named]}.")
-        if op_def.HasField("deprecation") and op_def.deprecation.version <= GRAPH_DEF_VERSION:
+        is_deprecated = op_def.HasField("deprecation")
+        if is_deprecated and op_def.deprecation.version <= _op_versions.GRAPH_DEF_VERSION:
             self.removal = (
                 f"The op was removed in GraphDef version {op_def.deprecation.version}: "
                 f"{op_def.deprecation.explanation}."

@@ -45,6 +45,10 @@ cdef void match_by_name(void* context, size_t start, size_t stop) noexcept nogil
                 prefetch_node(&job.b, row)
         for row in range(first, end):
             if job.partners[row] != NO_ROW:
+                prefetch_inputs(&job.a, job.partners[row])
+                prefetch_inputs(&job.b, row)
+        for row in range(first, end):
+            if job.partners[row] != NO_ROW:
                 if not job.judge(&job.a, job.partners[row], &job.b, row):
                     job.partners[row] = NO_ROW
 

@@ -77,6 +77,7 @@ def _twister_layout_holds():
 
 
 @cython.final
+@cython.internal
 cdef class RandomSource:
     cdef Twister* twister  # Null for a NumPy generator of another kind.
     cdef BitGenerator* interface

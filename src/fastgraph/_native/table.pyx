@@ -259,16 +259,25 @@ cdef NodeTable read_table(object graph, int columns):
     return table
 
 
+cdef inline void prefetch_inputs(const Nodes* nodes, size_t row) noexcept nogil:
+    """The second step after `prefetch_node`."""
+    cdef Texts inputs = node_inputs(nodes, row)
+    cdef size_t i
+    for i in range(min(inputs.count, <size_t>4)):
+        prefetch_text(inputs.items[i])
+
+
 cdef inline void scan_ahead(const Nodes* nodes, size_t row) noexcept nogil:
     if row + LOOK_AHEAD < nodes.count:
         prefetch_node(nodes, row + LOOK_AHEAD)
+        prefetch_inputs(nodes, row + LOOK_AHEAD // 2)
 
 
 cdef inline void scan_names_ahead(const Nodes* nodes, size_t row) noexcept nogil:
     """For scans that need no other column: first the record, later the text that it points to."""
     if row + 2 * LOOK_AHEAD < nodes.count:
         prefetch(nodes.rows[row + 2 * LOOK_AHEAD] + nodes.name_at)
-        prefetch(node_name(nodes, row + LOOK_AHEAD).data)
+        prefetch_text(node_name(nodes, row + LOOK_AHEAD))
 
 
 cdef inline Nodes ops_as_names(Nodes nodes) noexcept nogil:

@@ -40,6 +40,7 @@ cdef object numpy_scalar = np.generic
 
 
 @cython.final
+@cython.internal
 cdef class Element:
     """What the encoder needs to know of a dtype."""
 

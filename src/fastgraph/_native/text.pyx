@@ -20,6 +20,11 @@ cdef struct Text:  # Laid out as upb's string fields are.
 cdef uint64_t hash_seed = int.from_bytes(os.urandom(8), "little")
 
 
+cdef inline void prefetch_text(Text text) noexcept nogil:
+    prefetch(text.data)
+    prefetch(text.data + text.size)
+
+
 cdef inline uint64_t load64(const char* at) noexcept nogil:
     cdef uint64_t word
     memcpy(&word, at, 8)

@@ -110,7 +110,7 @@ cdef class WiredNodes(Encoder):
     cdef size_t encode(self, char* start) noexcept nogil:
         cdef char* out = start
         cdef size_t size
-        while out - start < BATCH_BYTES and self.index < self.num_nodes:
+        while out - start < self.batch_bytes() and self.index < self.num_nodes:
             size = self.write_node(out + 2) - (out + 2)
             if size >= 0x80:  # The length needs more than the one byte that was left for it.
                 memmove(out + 1 + varint_size(size), out + 2, size)

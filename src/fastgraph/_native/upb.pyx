@@ -11,7 +11,7 @@ from libc.stdint cimport uintptr_t
 import google.protobuf
 from google.protobuf.internal import api_implementation
 
-TESTED_PROTOBUF_MAJORS = (4, 5, 6, 7)
+cdef tuple TESTED_PROTOBUF_MAJORS = (4, 5, 6, 7)
 
 cdef enum:
     ARRAY_TAG_BITS = 7
