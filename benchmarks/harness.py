@@ -1,0 +1,59 @@
+"""Times fastgraph, its peer and the floor on one input, one after the other."""
+
+import ctypes
+import gc
+import sys
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+SHARED = ROOT.parent / "shared"
+sys.path.append(str(ROOT / "tests"))  # For the shim into TensorFlow's C++.
+
+sides = pytest.mark.parametrize("side", ["us", "peer"])
+sides_with_floor = pytest.mark.parametrize("side", ["us", "peer", "floor"])
+
+
+class Fresh(NamedTuple):
+    """Work that uses up its input: `run(prepare())`, of which only `run` is timed."""
+
+    prepare: Any
+    run: Any
+
+
+def shared(relative):
+    if not (SHARED / relative).exists():
+        pytest.skip(f"../shared/{relative} is absent")
+    return SHARED / relative
+
+
+def release_memory():
+    """Every round then pays for fresh pages, as a first call does."""
+    gc.collect()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+
+
+def measure(benchmark, work):
+    """The best of several rounds. Results are freed outside the timed part, on every side."""
+    fresh = isinstance(work, Fresh)
+    prepare, run = work if fresh else (lambda: None, lambda _: work())
+    held = [prepare()]
+    start = time.perf_counter()
+    held.append(run(held[0]))  # Warms caches and lazy imports, and sizes the rounds.
+    seconds = time.perf_counter() - start
+    if seconds < 0.002 and not fresh:
+        benchmark.pedantic(work, rounds=30, iterations=max(1, int(0.002 / seconds)))
+        return
+
+    def setup():
+        held.clear()
+        if seconds > 0.005:
+            release_memory()
+        held.append(prepare())
+
+    rounds = 2 if seconds > 1 else 5 if seconds > 0.005 else 50
+    benchmark.pedantic(lambda: held.append(run(held[0])), setup=setup, rounds=rounds)

@@ -1,0 +1,119 @@
+"""The protobuf code that a user would write without fastgraph."""
+
+from collections import Counter
+
+import fastgraph
+
+
+def bodies(graph):
+    return [graph.node, *(function.node_def for function in graph.library.function)]
+
+
+def producers(node):
+    return [text.lstrip("^").partition(":")[0] for text in node.input]
+
+
+def assign(payload, count):
+    graph = fastgraph.GraphDef()
+    for i in range(count):
+        graph.node.add(name=f"Const_{i}", op="Const").attr["value"].tensor.tensor_content = payload
+    return graph
+
+
+def wire_up(topology, count, rng):
+    graph = fastgraph.GraphDef()
+    graph.node.add(name="node_0", op="Const")
+    for i in range(1, count):
+        if topology == "chain":
+            node = graph.node.add(name=f"node_{i}", op="Identity", input=[f"node_{i - 1}"])
+        else:
+            inputs = [f"node_{int(rng.random() * i)}", f"node_{int(rng.random() * i)}"]
+            node = graph.node.add(name=f"node_{i}", op="AddN", input=inputs)
+            node.attr["N"].i = 2
+        node.attr["T"].type = 9
+    return graph
+
+
+def compare(a, b):
+    def key(graph):
+        return Counter((node.name, node.op, *sorted(node.input)) for node in graph.node)
+
+    return key(a) == key(b)
+
+
+def diff(a, b):
+    differing = []
+    for left, right in zip(bodies(a), bodies(b), strict=True):
+        by_name = {node.name: node for node in right}
+        differing += [node.name for node in left if node != by_name.get(node.name)]
+    return differing
+
+
+def find(name, graph):
+    return next((i for i, node in enumerate(graph.node) if node.name == name), -1)
+
+
+def delete(names, graph):
+    for i in reversed([i for i, node in enumerate(graph.node) if node.name in names]):
+        del graph.node[i]
+
+
+def index(graph):
+    by_name, by_op, consumers = {}, {}, {}
+    for i, node in enumerate(graph.node):
+        by_name[node.name] = i
+        by_op.setdefault(node.op, []).append(i)
+        for name in producers(node):
+            consumers.setdefault(name, []).append(i)
+    return by_name, by_op, consumers
+
+
+def validate(graph):
+    dangling = []
+    for nodes in bodies(graph):
+        names = {node.name for node in nodes}
+        dangling += [name for node in nodes for name in producers(node) if name not in names]
+    return dangling
+
+
+def summarize(graph):
+    counts, sizes = Counter(), Counter()
+    for nodes in bodies(graph):
+        for node in nodes:
+            counts[node.op] += 1
+            sizes[node.op] += node.ByteSize()
+    consumed = {name for node in graph.node for name in producers(node)}
+    return graph.ByteSize(), counts, sizes, [n.name for n in graph.node if n.name not in consumed]
+
+
+def extract(graph, name):
+    by_name, kept, pending = {node.name: node for node in graph.node}, set(), [name]
+    while pending:
+        if (name := pending.pop()) not in kept:
+            kept.add(name)
+            pending += producers(by_name[name])
+    result = fastgraph.GraphDef(node=[node for node in graph.node if node.name in kept])
+    result.library.CopyFrom(graph.library)
+    return result
+
+
+def sort(graph):
+    for nodes in bodies(graph):
+        inputs, rank = {node.name: producers(node) for node in nodes}, {}
+        for root in list(inputs):
+            stack = [(root, iter(inputs.pop(root)))] if root in inputs else []
+            while stack:
+                if (name := next((n for n in stack[-1][1] if n in inputs), None)) is None:
+                    rank[stack.pop()[0]] = len(rank)
+                else:
+                    stack.append((name, iter(inputs.pop(name))))
+        nodes.sort(key=lambda node, rank=rank: rank[node.name])
+
+
+def dot(graph):
+    lines = []
+    for nodes in bodies(graph):
+        for node in nodes:
+            lines.append(f'"{node.name}" [label="{node.name}\\n{node.op}"];')
+            lines += [f'"{name}" -> "{node.name}";' for name in producers(node)]
+    return "\n".join(["digraph {", *lines, "}"])
