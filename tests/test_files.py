@@ -30,7 +30,8 @@ def saved_model(*meta_graphs):
 
 
 def meta_graph_text(graph, *tags):
-    info = f'meta_info_def {{ tags: {list(tags)} stripped_op_list {{ op {{ name: "}}graph_def {{" }} }} }}'
+    decoy = 'stripped_op_list { op { name: "}graph_def {" } }'
+    info = f"meta_info_def {{ tags: {list(tags)} {decoy} }}"
     return (
         f"{info}\n# graph_def {{\ngraph_def: {{\n{graph}}}\nnew_field {{ graph_def {{ x: 1 }} }}\n"
     )

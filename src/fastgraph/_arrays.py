@@ -6,7 +6,7 @@ import math
 import numbers
 import re
 import reprlib
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -192,7 +192,7 @@ def _listed_values(field: Any, dtype: DType) -> Array:
 
 def _split_strings(content: bytes, count: int) -> list[bytes]:
     """Reads TensorFlow's C++ encoding: every length as a varint, then every string."""
-    lengths = []
+    lengths: list[int] = []
     position = length = shift = 0
     while len(lengths) < count and position < len(content) and shift < 64:
         byte = content[position]
@@ -225,6 +225,6 @@ def from_proto(tensor: Any) -> Array:
     elif not values.flags.writeable:
         values = values.copy()
     try:
-        return values.view(dtype.as_numpy_dtype).reshape(shape)
+        return cast(Array, values.view(dtype.as_numpy_dtype).reshape(shape))
     except ValueError as error:
         raise InvalidArgumentError(f"NumPy cannot hold the shape {shape}: {error}") from error

@@ -141,10 +141,8 @@ def _diff_nodes(function: str | None, a: AnyMessage, b: AnyMessage) -> Iterator[
 @functools.cache
 def _equality_is_strict() -> bool:
     """Some protobuf versions compare floats as numbers, for which 0.0 equals -0.0."""
-    return all(
-        make(0.0) != make(-0.0)
-        for make in (lambda x: AttrValue(f=x), lambda x: AttrValue(tensor={"double_val": [x]}))
-    )
+    plus, minus = ((AttrValue(f=x), AttrValue(tensor={"double_val": [x]})) for x in (0.0, -0.0))
+    return all(a != b for a, b in zip(plus, minus, strict=True))
 
 
 def _changed_inputs(a: AnyMessage, b: AnyMessage) -> Iterator[Change]:

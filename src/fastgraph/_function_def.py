@@ -99,7 +99,8 @@ def _add_node(function: AnyMessage, spec: Any) -> tuple[AnyMessage, list[str], i
     """Returns the node, the names of its results, and the number of its data inputs."""
     if not isinstance(spec, (list, tuple)) or not 2 <= len(spec) <= 6:
         raise InvalidTypeError(f"A node is a tuple of 2 to 6 items, got {spec!r}.")
-    names, op, inputs, attrs, controls, device = (*spec, *((), None, (), "")[len(spec) - 2 :])
+    defaults: list[Any] = [(), None, (), ""]
+    names, op, inputs, attrs, controls, device = list(spec) + defaults[len(spec) - 2 :]
     results = [names] if isinstance(names, str) else _core.as_list(names, "result names")
     if not results:
         raise InvalidArgumentError(f"A node with op {op!r} has no name.")

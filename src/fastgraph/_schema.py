@@ -58,7 +58,7 @@ def _read_descriptors(root: str, proto_file: str, found: dict[str, bytes]) -> No
 
 def _tensorflow_pool() -> Any:
     """The pool that holds TensorFlow's classes, or None if there is no usable TensorFlow."""
-    pool = descriptor_pool.Default()  # type: ignore[no-untyped-call]
+    pool = descriptor_pool.Default()
     imported = getattr(sys.modules.get(_module_name(_TENSORFLOW_GRAPH_FILE)), "GraphDef", None)
     if isinstance(imported, type) and issubclass(imported, Message):
         return pool

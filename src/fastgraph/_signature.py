@@ -37,7 +37,9 @@ _NUMBER_TYPES = (
 _TYPE_GROUPS = {
     "numbertype": _NUMBER_TYPES,
     "numerictype": _NUMBER_TYPES,
-    "realnumbertype": "float double int32 uint8 int16 int8 int64 bfloat16 uint16 half uint32 uint64",
+    "realnumbertype": (
+        "float double int32 uint8 int16 int8 int64 bfloat16 uint16 half uint32 uint64"
+    ),
     "quantizedtype": "qint8 quint8 qint32 qint16 quint16",
 }
 

@@ -48,7 +48,7 @@ def _parse(text: str, message: Any, lenient: bool) -> Any:
     except text_format.ParseError as error:
         # protobuf quotes the whole line, which may be a tensor of megabytes.
         detail = re.sub(r"^\d+:\d+ : (?:'.*': )?", "", str(error))
-        line = error.GetLine() or text.count("\n") + 1  # type: ignore[no-untyped-call]
+        line = error.GetLine() or text.count("\n") + 1
         raise FileFormatError(f"line {line}: {detail[:200].rstrip('.')}") from error
     except RecursionError as error:
         raise FileFormatError(f"messages are nested more than {MAX_NESTING} deep") from error

@@ -38,11 +38,11 @@ def changed_fields(
         for name in dict.fromkeys([*set_a, *set_b]):
             if name not in skip:
                 field = (set_a.get(name) or set_b[name])[0]
-                values = [_value(a, field, set_a), _value(b, field, set_b)]
-                yield from _changed_values(prefix + name, field, *values, depth=depth + 1)
-    unknown = [unknown_bytes(a), unknown_bytes(b)]
-    if unknown[0] != unknown[1]:
-        yield f"{prefix}<unknown fields>", *(describe(None, data or None) for data in unknown)
+                left, right = _value(a, field, set_a), _value(b, field, set_b)
+                yield from _changed_values(prefix + name, field, left, right, depth + 1)
+    left, right = unknown_bytes(a) or None, unknown_bytes(b) or None
+    if left != right:
+        yield f"{prefix}<unknown fields>", describe(None, left), describe(None, right)
 
 
 def _value(message: AnyMessage, field: Any, present: dict[str, tuple[Any, Any]]) -> Any:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import builtins
-import contextlib
 from importlib import import_module
 from typing import Any
 
@@ -100,9 +99,9 @@ def as_dtype(type_value: Any) -> DType:
     if type(type_value) is DType:
         return type_value
     key = getattr(type_value, "as_datatype_enum", type_value)
-    if isinstance(key, type) and key not in _BY_KEY and issubclass(key, (np.generic, int, complex)):
-        with contextlib.suppress(TypeError):  # Abstract types, such as np.floating, have none.
-            key = np.dtype(key)
+    # NumPy 1 would also turn abstract types, such as np.floating, into a dtype.
+    if isinstance(key, type) and key not in _BY_KEY:
+        key = np.dtype(key) if key in (int, complex, *np.sctypeDict.values()) else key
     if isinstance(key, np.dtype) and key not in _BY_KEY:
         key = "string" if key.kind in "SUOT" else "+".join(key.names or [key.name])
     is_key = isinstance(key, (int, np.integer, str, type, np.dtype))

@@ -34,6 +34,6 @@ def make_graph_def_with_constant_nodes(
     for name in function_node_sizes:
         holders.append(graph.library.function.add())
         holders[-1].signature.name = name
-    bit_generator = np.random.get_bit_generator()  # type: ignore[no-untyped-call,unused-ignore]
+    bit_generator = np.random.get_bit_generator()  # type: ignore[attr-defined,unused-ignore]
     encoder.run_with(bit_generator, lambda holder, data: holders[holder].MergeFromString(data))
     return graph

@@ -286,7 +286,7 @@ def random_poisson(g: Graph, shape: Input, lam: Input) -> Node:
     """Adds a RandomPoissonV2, whose result has the type of `lam` as the removed op's had."""
     node, index = lam if isinstance(lam, tuple) and len(lam) == 2 else (lam, 0)
     types = getattr(node, "output_types", ())[index : index + 1]  # add_node explains a bad input.
-    attrs = {"seed": 0, **{"dtype": dtype.base_dtype for dtype in types}}
+    attrs = {"seed": 0, "dtype": types[0].base_dtype} if types else {"seed": 0}
     return g.add_node("RandomPoissonV2", (shape, lam), attrs)
 
 
