@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable
 
 from fastgraph import _core
 from fastgraph._bodies import bodies
@@ -15,6 +16,8 @@ MAX_DRAWN_EDGES = 100_000
 
 # A label treats "&" as the start of an entity, and a backslash as the start of a command.
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+_MAX_LABEL_LENGTH = 200
+_NEEDS_NO_ESCAPE = re.compile(rf"[A-Za-z0-9_./-]{{0,{_MAX_LABEL_LENGTH}}}").fullmatch
 
 
 def to_dot(graph: AnyMessage) -> str:
@@ -33,7 +36,7 @@ def to_dot(graph: AnyMessage) -> str:
         if function is None:
             lines += [f"  {statement};" for statement in statements]
         else:
-            lines += [f"  subgraph cluster_{number} {{", f"    label={_label(function)};"]
+            lines += [f"  subgraph cluster_{number} {{", f'    label="{_escaped(function)}";']
             lines += [*(f"    {statement};" for statement in statements), "  }"]
     return "\n".join([*lines, "}", ""])
 
@@ -46,39 +49,43 @@ def _check_size(count: int, limit: int, what: str) -> None:
         )
 
 
-def _label(*lines: str) -> str:
-    return (
-        '"' + "\\n".join(printable(shorten(line, 200)).translate(_ESCAPES) for line in lines) + '"'
-    )
+def _escaped(line: str) -> str:
+    if _NEEDS_NO_ESCAPE(line):
+        return line
+    return printable(shorten(line, _MAX_LABEL_LENGTH)).translate(_ESCAPES)
 
 
-def _statements(body: AnyMessage, prefix: str, in_function: bool) -> Iterator[str]:
+def _statements(body: AnyMessage, prefix: str, in_function: bool) -> list[str]:
     """Users' names appear only in labels; the identifiers are ours."""
     ids: dict[str, str] = {}
     arguments: dict[str, str] = {}
-    edges: list[tuple[str, str]] = []
+    consumers: list[tuple[str, Iterable[str]]] = []
+    lines = []
     for row, node in enumerate(_core.nodes_of(body)):
-        ids.setdefault(node.name, f"{prefix}{row}")
-        edges += [(text, f"{prefix}{row}") for text in node.input]
-        yield f"{prefix}{row} [label={_label(node.name, node.op)}]"
+        name, identifier = node.name, f"{prefix}{row}"
+        ids.setdefault(name, identifier)
+        consumers.append((identifier, node.input[:]))
+        lines.append(f'{identifier} [label="{_escaped(name)}\\n{_escaped(node.op)}"]')
     if in_function:
         for at, arg in enumerate(body.signature.input_arg):
             ids.setdefault(arg.name, f"{prefix}arg{at}")
             arguments[arg.name] = f"{prefix}arg{at}"
-            yield f"{prefix}arg{at} [label={_label(arg.name)}, shape=oval]"
+            lines.append(f'{prefix}arg{at} [label="{_escaped(arg.name)}", shape=oval]')
         for at, (name, source) in enumerate(sorted(body.ret.items())):
-            edges.append((source, f"{prefix}ret{at}"))
-            yield f"{prefix}ret{at} [label={_label(name)}, shape=oval]"
+            consumers.append((f"{prefix}ret{at}", [source]))
+            lines.append(f'{prefix}ret{at} [label="{_escaped(name)}", shape=oval]')
 
-    for text, consumer in edges:
-        name = _core.producer_name(text, in_function)
-        if name not in ids:
-            ids[name] = f"{prefix}missing{len(ids)}"
-            yield f"{ids[name]} [label={_label(name, '(missing)')}, color=red, fontcolor=red]"
-        node, port = _core.split_input(text)
-        if text.startswith("^"):
-            yield f"{ids[name]} -> {consumer} [style=dashed]"
-        else:
-            yield f"{arguments.get(node, ids[name])} -> {consumer}" + f" [label={port}]" * (
-                port > 0
-            )
+    for consumer, inputs in consumers:
+        for text in inputs:
+            name = _core.producer_name(text, in_function)
+            if name not in ids:
+                ids[name] = f"{prefix}missing{len(ids)}"
+                label = f'"{_escaped(name)}\\n(missing)"'
+                lines.append(f"{ids[name]} [label={label}, color=red, fontcolor=red]")
+            source, port = _core.split_input(text)
+            if text[:1] == "^":
+                lines.append(f"{ids[name]} -> {consumer} [style=dashed]")
+            else:
+                edge = f"{arguments.get(source) or ids[name]} -> {consumer}"
+                lines.append(f"{edge} [label={port}]" if port else edge)
+    return lines

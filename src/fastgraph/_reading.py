@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import os
 import re
@@ -14,7 +15,7 @@ from fastgraph._locate import foreign_format, graph_span
 from fastgraph._memory import require_memory
 from fastgraph._paths import PathLike, path_text
 from fastgraph._schema import AnyMessage, GraphDef
-from fastgraph._wire_file import Progress, Span, WireFile, merge_span
+from fastgraph._wire_file import PARSE_ERRORS, Progress, Span, WireFile, merge_span
 from fastgraph.errors import FileFormatError, InvalidArgumentError, InvalidTypeError
 
 T = TypeVar("T")
@@ -22,6 +23,7 @@ T = TypeVar("T")
 # The tag of a node's op is one of these, so binary graphs have them from the start.
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _SNIFFED_BYTES = 4096
+_READ_WHOLE_BYTES = 4 << 20  # Stays in cache, so slices would only add work.
 
 
 def load(path: PathLike, *, tags: str | Iterable[str] | None = None) -> AnyMessage:
@@ -36,6 +38,9 @@ def load(path: PathLike, *, tags: str | Iterable[str] | None = None) -> AnyMessa
 
 def load_with_progress(path: PathLike, tags: Any, progress: Progress | None) -> AnyMessage:
     def parse(file: WireFile, span: Span) -> AnyMessage:
+        if span.size <= _READ_WHOLE_BYTES:
+            with contextlib.suppress(*PARSE_ERRORS):  # Slice by slice, the fault is then located.
+                return GraphDef.FromString(file.read(span))
         require_memory(span.size, "its graph")
         graph = GraphDef()
         file.progress = progress

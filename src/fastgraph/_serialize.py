@@ -13,41 +13,39 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 from fastgraph import _core
 from fastgraph._limits import MAX_NESTING, MAX_NODE_BYTES
 from fastgraph._schema import AnyMessage
-from fastgraph._wire_file import CONTAINERS, END_GROUP, FIXED32, FIXED64, LENGTH, VARINT
+from fastgraph._wire_file import END_GROUP, FIXED32, FIXED64, LENGTH, VARINT
 from fastgraph.errors import InvalidArgumentError
 
-# A length comes before what it measures. Up to this much waits in memory until its length is
-# known; the rest is serialized twice.
+# A length comes before what it measures. A library of up to this size waits in memory until its
+# length is known; a larger one is serialized twice.
 _HELD_BYTES = 32 << 20
 
 
 class Nested(NamedTuple):
-    """A library or a function."""
+    """A library, or a function that may be large."""
 
-    number: int
+    field: Any
     message: AnyMessage
 
 
-class NodesOf(NamedTuple):
-    holder: AnyMessage
-
-
-def parts(message: AnyMessage) -> Iterator[bytes | Nested | NodesOf]:
-    """The fields of a graph, a library or a function in wire order; the small ones serialized."""
+def parts(message: AnyMessage) -> Iterator[bytes | Nested]:
+    """A graph, a library or a function in wire order, as runs of whole fields where it can be."""
     for field, value in message.ListFields():
         if field.name in ("node", "node_def"):
-            yield NodesOf(message)
-        elif (message.DESCRIPTOR.name, field.number) in CONTAINERS:
-            for child in value if field.name == "function" else [value]:
-                yield Nested(field.number, child)
+            yield from _node_pieces(message)
+        elif field.name == "library":
+            yield Nested(field, value)
+        elif field.name == "function":
+            done = 0
+            while done < len(value):
+                run, stop = _core.light_functions(value, done)
+                yield _within_nesting_limit(message, run) or Nested(field, value[done])
+                done = max(stop, done + 1)
         else:
-            yield serialize_whole(type(message)(**{field.name: value}))
+            alone = type(message)(**{field.name: value})
+            yield _within_nesting_limit(message, alone.SerializeToString(deterministic=True))
     if unknown := unknown_bytes(message):
         yield unknown
-
-
-def serialize_whole(message: AnyMessage) -> bytes:
-    return _within_nesting_limit(message, message.SerializeToString(deterministic=True))
 
 
 def _within_nesting_limit(message: AnyMessage, fields: bytes) -> bytes:
@@ -87,7 +85,7 @@ def _encode_unknown(fields: Any) -> bytes:
     return b"".join(encoded)
 
 
-def node_pieces(holder: AnyMessage) -> Iterator[bytes]:
+def _node_pieces(holder: AnyMessage) -> Iterator[bytes]:
     """The serialized nodes, cut between nodes. Raises for one that could not be parsed back."""
     try:
         for piece in _core.SerializedNodes(holder):
@@ -116,68 +114,58 @@ def _node_too_large() -> InvalidArgumentError:
     )
 
 
-class _Layout:
-    """The pieces of a message, with all its nested lengths worked out."""
+class _Measurement:
+    """Finds the lengths of nested messages, and holds on to their pieces while there is room."""
 
     def __init__(self, room: int) -> None:
         self.room = room
-        self.items: list[bytes | NodesOf] = []
+        self.held: list[bytes] = []
+        self.lengths: list[int] = []
 
-    def add(self, message: AnyMessage) -> int:
-        """Adds the fields of a message, and returns their size."""
-        return sum(self.add_part(part) for part in parts(message))
-
-    def add_part(self, part: bytes | Nested | NodesOf) -> int:
+    def add(self, part: bytes | Nested) -> int:
         if isinstance(part, bytes):
-            self.items.append(part)
+            self.room -= len(part)
+            if self.room >= 0:
+                self.held.append(part)
             return len(part)
-        if isinstance(part, NodesOf):
-            return self._add_nodes(part)
-        slot = len(self.items)
-        self.items.append(b"")
-        if self.room > 0 and part.number == 1 and _core.is_light(part.message):
-            size = self.add_part(serialize_whole(part.message))
-            self.room -= size
-        else:
-            size = self.add(part.message)
-        self.items[slot] = header = _core.field_header(part.number, size)
-        return len(header) + size
+        length_at, header_at = len(self.lengths), len(self.held)
+        self.lengths.append(0)
+        self.held.append(b"")
+        self.lengths[length_at] = length = sum(map(self.add, parts(part.message)))
+        self.held[header_at] = header = _core.field_header(part.field.number, length)
+        return len(header) + length
 
-    def _add_nodes(self, nodes: NodesOf) -> int:
-        held, size = [], 0
-        for piece in node_pieces(nodes.holder):
-            size += len(piece)
-            if size <= self.room:
-                held.append(piece)
-        if size <= self.room:
-            self.items += held
-            self.room -= size
-        else:
-            self.items.append(nodes)
-        return size
+
+def _serialize_again(part: bytes | Nested, lengths: Iterator[int]) -> Iterator[bytes]:
+    if isinstance(part, bytes):
+        yield part
+        return
+    missing = next(lengths, 0)
+    yield _core.field_header(part.field.number, missing)
+    for inner in parts(part.message):
+        for piece in _serialize_again(inner, lengths):
+            missing -= len(piece)
+            yield piece
+    if missing:
+        raise _core.changed_meanwhile()
 
 
 def pieces(graph: AnyMessage) -> Iterator[bytes]:
     """Joined, these are `graph.SerializeToString(deterministic=True)`."""
     for part in parts(graph):
-        items = [part]
-        if isinstance(part, Nested):
-            layout = _Layout(_HELD_BYTES)
-            layout.add_part(part)
-            items = [*layout.items]
-        for item in items:
-            if isinstance(item, NodesOf):
-                yield from node_pieces(item.holder)
-            elif isinstance(item, bytes):
-                yield item
+        if isinstance(part, bytes):
+            yield part
+            continue
+        measured = _Measurement(_HELD_BYTES)
+        measured.add(part)
+        if measured.room >= 0:
+            yield from measured.held
+        else:
+            measured.held.clear()
+            yield from _serialize_again(part, iter(measured.lengths))
 
 
 def byte_size(graph: AnyMessage) -> int:
     """The serialized size of a GraphDef or a FunctionDef, at any size and in little memory."""
     _core.nodes_of(graph)  # Checks the type.
-    return sum(
-        sum(map(len, node_pieces(graph)))
-        if isinstance(part, NodesOf)
-        else _Layout(_HELD_BYTES).add_part(part)
-        for part in parts(graph)
-    )
+    return sum(map(_Measurement(0).add, parts(graph)))

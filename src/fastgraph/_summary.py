@@ -91,36 +91,44 @@ class _Tally:
 
 
 def _summarize_message(graph: AnyMessage) -> Summary:
-    tally, outline = _Tally(), _core.Outline()
-    node_field = _FUNCTION_NODE if _core.is_function(graph) else _GRAPH_NODE
-    summary = tally.finish(outline, _measure(graph, outline, node_field, tally))
-    if node_field == _GRAPH_NODE:
+    tally = _Tally()
+    summary = tally.finish(*_measure_body(graph, tally))
+    if not _core.is_function(graph):
         return summary
     arguments = [arg.name for arg in graph.signature.input_arg]
     return summary._replace(inputs=arguments, outputs=[a.name for a in graph.signature.output_arg])
 
 
-def _measure(message: AnyMessage, outline: _core.Outline, node_field: int, tally: _Tally) -> int:
-    size = 0
-    for part in _serialize.parts(message):
+def _measure_body(body: AnyMessage, tally: _Tally) -> tuple[_core.Outline, int]:
+    outline, size = _core.Outline(), 0
+    node_field = _FUNCTION_NODE if _core.is_function(body) else _GRAPH_NODE
+    for part in _serialize.parts(body):
         if isinstance(part, bytes):
+            outline.add_nodes(part, node_field)
             size += len(part)
-        elif isinstance(part, _serialize.NodesOf):
-            for piece in _serialize.node_pieces(message):
-                outline.add_nodes(piece, node_field)
-                size += len(piece)
         else:
-            inner = _core.Outline()
-            if part.number == _FUNCTION and _core.is_light(part.message):
-                serialized = part.message.SerializeToString()
-                inner.add_nodes(serialized, _FUNCTION_NODE)
-                inner_size = len(serialized)
-            else:
-                inner_size = _measure(part.message, inner, _FUNCTION_NODE, tally)
-            if part.number == _FUNCTION:
-                tally.add(part.message.signature.name, inner, inner_size)
-            size += len(_core.field_header(part.number, inner_size)) + inner_size
+            size += _field_size(_LIBRARY, _measure_library(part.message, tally))
+    return outline, size
+
+
+def _measure_library(library: AnyMessage, tally: _Tally) -> int:
+    names, size = (function.signature.name for function in library.function), 0
+    for part in _serialize.parts(library):
+        if isinstance(part, bytes):
+            for start, end in _core.payloads(part, _FUNCTION):
+                outline = _core.Outline()
+                outline.add_nodes(part[start:end], _FUNCTION_NODE)
+                tally.add(next(names, ""), outline, end - start)
+            size += len(part)
+        else:
+            outline, function_size = _measure_body(part.message, tally)
+            tally.add(next(names, ""), outline, function_size)
+            size += _field_size(_FUNCTION, function_size)
     return size
+
+
+def _field_size(number: int, payload_size: int) -> int:
+    return len(_core.field_header(number, payload_size)) + payload_size
 
 
 def _summarize_file(file: WireFile, span: Span) -> Summary:

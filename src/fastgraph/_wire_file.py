@@ -20,12 +20,14 @@ Progress = Callable[[int], object]  # Told how many more bytes are done.
 
 VARINT, FIXED64, LENGTH, START_GROUP, END_GROUP, FIXED32 = range(6)
 
+PARSE_ERRORS = (DecodeError, UnicodeDecodeError, RecursionError)
+
 SLICE_BYTES = 1 << 18  # Parsed while it is still in cache.
 _FIRST_SLICE_BYTES = 1 << 12  # Near a large field, more would mostly be that field.
 _HEADER_BYTES = 20
 
 # The messages that may be too large to handle whole, by the name of their parent and their field.
-CONTAINERS = {("GraphDef", 2): "library", ("FunctionDefLibrary", 1): "function"}
+_CONTAINERS = {("GraphDef", 2): "library", ("FunctionDefLibrary", 1): "function"}
 
 
 class Span(NamedTuple):
@@ -128,7 +130,7 @@ def merge_span(message: Any, file: WireFile, span: Span) -> None:
         if not isinstance(piece, Field):
             _merge(message, file, *piece)
         elif piece.wire_type == LENGTH and (
-            name := CONTAINERS.get((message.DESCRIPTOR.name, piece.number))
+            name := _CONTAINERS.get((message.DESCRIPTOR.name, piece.number))
         ):
             child = getattr(message, name)
             merge_span(child.add() if name == "function" else child, file, piece.payload)
@@ -146,7 +148,7 @@ def _merge(message: Any, file: WireFile, offset: int, data: bytes) -> None:
         file.progress(len(data))
     try:
         message.MergeFromString(data)
-    except (DecodeError, UnicodeDecodeError, RecursionError) as error:
+    except PARSE_ERRORS as error:
         raise FileFormatError(
             f"the field at byte {offset + _first_bad_field(type(message), data):,} is corrupt, "
             f"or nested more than {MAX_NESTING} deep"
@@ -158,6 +160,6 @@ def _first_bad_field(message_class: Any, data: bytes) -> int:
     for field in file.fields(file.whole) if len(data) <= SLICE_BYTES else ():
         try:
             message_class.FromString(file.read(field.whole))
-        except (DecodeError, UnicodeDecodeError, RecursionError):
+        except PARSE_ERRORS:
             return field.whole.start
     return 0

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import io
+import functools
 import warnings
+from collections.abc import Callable
 from typing import BinaryIO
 
 from fastgraph import _core, _serialize
 from fastgraph._limits import MAX_MESSAGE_BYTES
 from fastgraph._paths import PathLike, names_text_file, path_text, replacing
-from fastgraph._schema import AnyMessage
+from fastgraph._schema import AnyMessage, TensorProto
 from fastgraph._wire_file import Progress
 from fastgraph.errors import InvalidArgumentError, InvalidTypeError
 
@@ -47,38 +48,39 @@ def _write_binary(graph: AnyMessage, file: BinaryIO, progress: Progress | None) 
     return size
 
 
-def _write_text(graph: AnyMessage, file: BinaryIO, progress: Progress | None) -> int:
-    from google.protobuf import text_format  # Slow to import, and seldom needed.
-
-    size = _check_fits_text(graph)
-    writer = io.TextIOWrapper(file, encoding="utf-8", newline="\n")
-    try:
-        for piece in _serialize.node_pieces(graph):
-            writer.write(text_format.MessageToString(type(graph).FromString(piece)))
-            if progress:
-                progress(len(piece))
-        for field, value in graph.ListFields():
-            if field.name != "node":
-                text_format.PrintField(field, value, writer)
-    finally:
-        writer.detach()
-    return size
-
-
-def _check_fits_text(message: AnyMessage) -> int:
-    """Raises if the text format would lose anything. Returns about the binary size."""
+def _write_text(
+    message: AnyMessage, file: BinaryIO, progress: Progress | None, indent: bytes = b""
+) -> int:
+    """Returns about the binary size."""
     size = 0
     for part in _serialize.parts(message):
         if isinstance(part, _serialize.Nested):
-            size += _check_fits_text(part.message)
+            file.write(b"%s%s {\n" % (indent, part.field.name.encode()))
+            size += _write_text(part.message, file, progress, indent + b"  ")
+            file.write(indent + b"}\n")
             continue
-        for piece in [part] if isinstance(part, bytes) else _serialize.node_pieces(message):
-            known = type(message).FromString(piece)
-            known.DiscardUnknownFields()
-            if len(known.SerializeToString()) != len(piece):
-                raise InvalidArgumentError(
-                    "The graph has fields that this schema does not know, and text would lose "
-                    "them. Save it as binary."
-                )
-            size += len(piece)
+        known = type(message).FromString(part)
+        known.DiscardUnknownFields()
+        if known.ByteSize() != len(part):
+            raise InvalidArgumentError(
+                "The graph has fields that this schema does not know, and text would lose them. "
+                "Save it as binary."
+            )
+        text = _text_printer()(known).encode()
+        if indent:
+            text = indent + text[:-1].replace(b"\n", b"\n" + indent) + b"\n"
+        file.write(text)
+        size += len(part)
+        if progress:
+            progress(len(part))
     return size
+
+
+@functools.cache
+def _text_printer() -> Callable[[AnyMessage], str]:
+    """upb's `str` is ten times as fast, but in protobuf 5 it leaves quotes in bytes unescaped."""
+    if '\\"' in str(TensorProto(tensor_content=b'"')):
+        return str
+    from google.protobuf import text_format  # Slow to import, and seldom needed.
+
+    return text_format.MessageToString

@@ -101,7 +101,9 @@ def as_dtype(type_value: Any) -> DType:
     key = getattr(type_value, "as_datatype_enum", type_value)
     # NumPy 1 would also turn abstract types, such as np.floating, into a dtype.
     if isinstance(key, type) and key not in _BY_KEY:
-        key = np.dtype(key) if key in (int, complex, *np.sctypeDict.values()) else key
+        key = (
+            np.dtype(key) if key in (builtins.bool, int, complex, *np.sctypeDict.values()) else key
+        )
     if isinstance(key, np.dtype) and key not in _BY_KEY:
         key = "string" if key.kind in "SUOT" else "+".join(key.names or [key.name])
     is_key = isinstance(key, (int, np.integer, str, type, np.dtype))

@@ -22,7 +22,7 @@ cdef enum:
 @cython.final
 @cython.no_gc
 cdef class Buffer:
-    """Buffer()
+    """Buffer()\n--
 
     Growable memory that lives in a `bytes` object, the one input that no protobuf version copies.
     """

@@ -14,7 +14,7 @@ import reprlib
 @cython.final
 @cython.no_gc
 cdef class Node:
-    """Node()
+    """Node()\n--
 
     A node of a `testlib.Graph`, which alone can make one.
     """
@@ -107,7 +107,7 @@ cdef int append_source(string& wire, object name, uint64_t index) except -1:
 
 
 cdef class NodeBuilder:
-    """NodeBuilder(op_specs)"""
+    """NodeBuilder(op_specs)\n--\n\n"""
 
     cdef object op_specs  # Maps an op's name to its OpSpec, and raises for an unknown one.
     cdef object token

@@ -109,7 +109,7 @@ cdef class ConstEncoder(Encoder):
 
 @cython.final
 cdef class ApproximateConstants(ConstEncoder):
-    """ApproximateConstants(dtype, size_lists)
+    """ApproximateConstants(dtype, size_lists)\n--
 
     Checks every size before anything is built. The first list is the graph's, the rest are for
     functions.
@@ -205,7 +205,7 @@ cdef object checked_size(object size):
 
 @cython.final
 cdef class ExactConstants(ConstEncoder):
-    """ExactConstants(dtype, total_bytes, num_nodes, seed, splits_nodes)
+    """ExactConstants(dtype, total_bytes, num_nodes, seed, splits_nodes)\n--
 
     Each node takes its share of the bytes that are left, rounded down to whole elements. The last
     makes up the total with padding and, where a length prefix leaves a gap, an empty library.

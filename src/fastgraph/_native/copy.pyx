@@ -12,7 +12,7 @@ cdef dict DETERMINISTIC = {"deterministic": True}
 
 @cython.final
 cdef class SerializedNodes:
-    """SerializedNodes(graph)
+    """SerializedNodes(graph)\n--
 
     Yields the nodes as pieces of the graph's deterministic serialization, cut between nodes.
 
@@ -38,6 +38,8 @@ cdef class SerializedNodes:
     def __next__(self):
         cdef Buffer piece = Buffer.__new__(Buffer)
         cdef bytes run
+        if 0 < self.row < <size_t>len(self.table.container) and self.large_run is None:
+            piece.reserve(PIECE_BYTES + PIECE_BYTES // 4)
         while self.large_run is None and piece.size < PIECE_BYTES:
             run = self.next_run() if self.window is not None else self.next_node()
             if run is None:
@@ -83,8 +85,28 @@ cdef class SerializedNodes:
         return run
 
 
-def is_light(function):
-    """Whether a function looks small enough to serialize whole, judging by its constants."""
+def light_functions(functions, Py_ssize_t start):
+    """Serializes a run of a library's functions from `start` on. Returns it, and where it stops.
+
+    The run is empty if the first function may be too large to serialize whole.
+    """
+    cdef Buffer piece = Buffer.__new__(Buffer)
+    cdef char header[MAX_HEADER]
+    cdef Text text
+    while piece.size < PIECE_BYTES and start < len(functions):
+        function = functions[start]
+        if not is_light(function):
+            break
+        serialized = function.SerializeToString(**DETERMINISTIC)
+        text = bytes_text(serialized)
+        piece.append(header, write_header(header, LIBRARY_FUNCTION, text.size) - header)
+        piece.append(text.data, text.size)
+        start += 1
+    return piece.exposed(), start
+
+
+cdef bint is_light(object function) except -1:
+    """Judges by the number of nodes and the size of those without inputs."""
     cdef NodeTable table = open_table(function)
     if not table.in_place or len(table.container) > 4 * MAX_RUN:
         return False
@@ -92,6 +114,7 @@ def is_light(function):
     cdef Nodes nodes = table.view()
     cdef size_t row, size = 0
     for row in range(nodes.count):
+        scan_ahead(&nodes, row)
         if node_inputs(&nodes, row).count == 0:
             sources.append_row(row)
     for row in range(sources.row_count()):

@@ -41,7 +41,7 @@ cdef Groups invert(const int32_t* targets, const size_t* offsets, size_t count):
 
 @cython.final
 cdef class GraphIndex:
-    """GraphIndex(graph)
+    """GraphIndex(graph)\n--
 
     A snapshot of a GraphDef or a FunctionDef for many look-ups, each in constant time. It keeps
     nothing of the message, so later edits do not show in it. Nodes are given by name or by index,

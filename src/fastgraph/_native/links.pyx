@@ -117,7 +117,7 @@ cdef struct Visit:
 
 @cython.final
 cdef class Links:
-    """Links(graph, snapshot)
+    """Links(graph, snapshot)\n--
 
     Of repeated names, the first is the producer. Only a `snapshot` can look up names and ops
     afterwards, and knows which nodes are malformed. Neither kind points into the message.

@@ -18,7 +18,7 @@ cdef struct MessageType:
 
 @cython.final
 cdef class NestingCheck:
-    """NestingCheck(descriptor)"""
+    """NestingCheck(descriptor)\n--\n\n"""
 
     cdef vector[MessageType] types
 

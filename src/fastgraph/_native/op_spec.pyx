@@ -164,7 +164,7 @@ cdef class ArgSpec:
 
 @cython.final
 cdef class OpSpec:
-    """OpSpec(op_def)
+    """OpSpec(op_def)\n--
 
     Raises if the definition does not hold together.
     """

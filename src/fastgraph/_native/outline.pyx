@@ -9,7 +9,7 @@ from libcpp.vector cimport vector
 
 @cython.final
 cdef class Outline:
-    """Outline()
+    """Outline()\n--
 
     The `add` methods return False for a malformed node.
     """

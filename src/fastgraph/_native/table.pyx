@@ -141,7 +141,7 @@ def portable_reason(graph):
     return in_place_obstacle or "protobuf's memory layout failed the self-check"
 
 
-cdef object changed_meanwhile():
+cpdef object changed_meanwhile():
     return InvalidArgumentError("The graph was changed by another thread during this call.")
 
 

@@ -46,7 +46,7 @@ cdef inline char* write_wired_name(char* out, int field, uint64_t index) noexcep
 
 @cython.final
 cdef class WiredNodes(Encoder):
-    """WiredNodes(topology, num_nodes, fan_in, seed)"""
+    """WiredNodes(topology, num_nodes, fan_in, seed)\n--\n\n"""
 
     cdef Topology topology
     cdef readonly uint64_t num_nodes

@@ -19,6 +19,7 @@ cdef enum:  # Wire types.
 
 cdef enum:  # Field numbers.
     GRAPH_NODE = 1
+    LIBRARY_FUNCTION = 1
     FUNCTION_NODE = 3
     NODE_NAME = 1
     NODE_OP = 2
