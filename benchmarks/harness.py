@@ -16,6 +16,8 @@ sys.path.append(str(ROOT / "tests"))  # For the shim into TensorFlow's C++.
 sides = pytest.mark.parametrize("side", ["us", "peer"])
 sides_with_floor = pytest.mark.parametrize("side", ["us", "peer", "floor"])
 
+_first_side = {}  # By row, the seconds that its first side took.
+
 
 class Fresh(NamedTuple):
     """Work that uses up its input: `run(prepare())`, of which only `run` is timed."""
@@ -45,15 +47,16 @@ def measure(benchmark, work):
     start = time.perf_counter()
     held.append(run(held[0]))  # Warms caches and lazy imports, and sizes the rounds.
     seconds = time.perf_counter() - start
-    if seconds < 0.002 and not fresh:
+    first = _first_side.setdefault(benchmark.group, seconds)  # Every side is treated alike.
+    if first < 0.002 and not fresh:
         benchmark.pedantic(work, rounds=30, iterations=max(1, int(0.002 / seconds)))
         return
 
     def setup():
         held.clear()
-        if seconds > 0.005:
+        if first > 0.005:
             release_memory()
         held.append(prepare())
 
-    rounds = 2 if seconds > 1 else 5 if seconds > 0.005 else 50
+    rounds = 3 if seconds > 1 else 7 if seconds > 0.005 else 50
     benchmark.pedantic(lambda: held.append(run(held[0])), setup=setup, rounds=rounds)

@@ -93,7 +93,14 @@ def extract(graph, name):
             kept.add(name)
             pending += producers(by_name[name])
     result = fastgraph.GraphDef(node=[node for node in graph.node if node.name in kept])
-    result.library.CopyFrom(graph.library)
+    functions = {function.signature.name: function for function in graph.library.function}
+    pending = list(result.node) if functions else []
+    while pending:
+        node = pending.pop()
+        for name in (node.op, *(value.func.name for value in node.attr.values())):
+            if function := functions.pop(name, None):
+                result.library.function.append(function)
+                pending += function.node_def
     return result
 
 

@@ -5,6 +5,7 @@ import random
 import stat
 import threading
 
+import numpy as np
 import pytest
 from google.protobuf import text_format
 from support import SHARED, clone, corpus_entries, graph_of, nested_attr, parse, python, wire
@@ -90,8 +91,25 @@ def test_odd_graphs_round_trip(tmp_path, text, suffix):
 
 
 def test_text_is_what_protobuf_prints(sample, path):
-    save(sample, path.with_suffix(".pbtxt"))
-    assert path.with_suffix(".pbtxt").read_text("utf-8") == text_format.MessageToString(sample)
+    graph = clone(sample)
+    graph.library.function.add().node_def.extend([sample.node[0]] * 1100)  # Too many for one run.
+    save(graph, path.with_suffix(".pbtxt"))
+    text = path.with_suffix(".pbtxt").read_text("utf-8")
+    assert text in (str(graph), text_format.MessageToString(graph)) and parse(text) == graph
+
+
+def test_text_keeps_every_bit_of_numbers_and_strings(path):
+    rng, graph = np.random.default_rng(0), GraphDef()
+    edges = [0.0, -0.0, np.inf, -np.inf, np.nan, 1e-45, 3.4028234663852886e38]
+    node = graph.node.add(name="é\u2028\U0001f600\"'\\\n\x7f\0", op="Const")
+    tensor = node.attr["value"].tensor
+    for values, dtype in ((tensor.float_val, "f4"), (tensor.double_val, "f8")):
+        drawn = np.frombuffer(rng.bytes(8000), dtype)
+        values.extend([*edges, *drawn[~np.isnan(drawn)].tolist()])
+    tensor.tensor_content = bytes(range(256)) + b"\x011"
+    node.attr["zero"].f = -0.0
+    save(graph, path.with_suffix(".pbtxt"))
+    assert wire(load(path.with_suffix(".pbtxt"))) == wire(graph)
 
 
 TEXT_VARIANTS = {
