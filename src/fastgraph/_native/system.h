@@ -22,6 +22,12 @@
 #define MADV_POPULATE_WRITE 23
 #endif
 
+// Without the empty statement, GCC deletes calls to functions that do nothing but prefetch.
+static inline void fg_prefetch(const void* address) {
+  __builtin_prefetch(address);
+  asm volatile("");
+}
+
 static inline unsigned fg_usable_cpus() {
 #ifdef __linux__
   cpu_set_t allowed;
