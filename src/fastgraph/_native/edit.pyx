@@ -90,6 +90,7 @@ def delete_nodes(names, graph):
     table.check_writable()
     table.read(NAMES)
     cdef NameIndex index = index_names(doomed.view())
+    index.expect_misses()
 
     cdef Nodes nodes = table.view()
     cdef Buffer order = new_buffer(nodes.count * sizeof(int32_t))

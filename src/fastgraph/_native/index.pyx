@@ -1,7 +1,7 @@
 # A hash index from names to rows. A hash only proposes a row; the bytes decide.
 
 cimport cython
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t
 
 cdef enum:
     NO_ROW = -1
@@ -38,6 +38,8 @@ cdef class NameIndex:
     cdef size_t mask
     cdef Buffer first  # For each row, the first row that has its name.
     cdef size_t distinct
+    cdef Buffer filter_memory
+    cdef uint8_t* filter  # Eight bits for each slot; or null.
 
     cdef int resize(self, size_t names) except -1:
         cdef Buffer old = self.slot_memory
@@ -63,9 +65,9 @@ cdef class NameIndex:
             at = (at + 1) & self.mask
         return &self.slots[at]
 
-    cdef inline Slot* candidate(self, uint32_t hash, size_t at) noexcept nogil:
-        """The next slot that is free or has this hash."""
-        at &= self.mask
+    cdef inline Slot* candidate(self, uint32_t hash) noexcept nogil:
+        """The first slot that is free or has this hash."""
+        cdef size_t at = hash & self.mask
         while self.slots[at].row != NO_ROW and self.slots[at].hash != hash:
             at = (at + 1) & self.mask
         return &self.slots[at]
@@ -73,25 +75,44 @@ cdef class NameIndex:
     cdef inline int32_t find(self, Text name) noexcept nogil:
         return self.probe(hash_text(name), name).row
 
+    cdef int expect_misses(self) except -1:
+        """Adds a filter that fits in cache, and turns most absent names away without a branch."""
+        self.filter_memory = filled_buffer(self.mask + 1, 0)
+        self.filter = <uint8_t*>self.filter_memory.data
+        cdef Slot slot
+        cdef size_t at
+        for at in range(self.mask + 1):
+            slot = self.slots[at]
+            self.filter[slot.hash >> 3 & self.mask] |= (slot.row != NO_ROW) << (slot.hash & 7)
+        return 0
+
+    cdef inline bint may_have(self, uint32_t hash) noexcept nogil:
+        return not self.filter or self.filter[hash >> 3 & self.mask] >> (hash & 7) & 1
+
     cdef void find_group(self, const Text* names, size_t count, int32_t* rows) noexcept nogil:
         """Finds up to GROUP names. Each pass fetches what the next one needs."""
         cdef uint32_t hashes[GROUP]
-        cdef size_t i
+        cdef size_t undecided[GROUP]
+        cdef size_t i, at, left = 0
         for i in range(count):
-            hashes[i] = hash_text(names[i])
-            prefetch(&self.slots[hashes[i] & self.mask])
-        for i in range(count):
-            rows[i] = self.candidate(hashes[i], hashes[i]).row
-            if rows[i] != NO_ROW:
-                prefetch(&self.nodes.rows[rows[i]])
-        for i in range(count):
-            if rows[i] != NO_ROW:
-                prefetch(self.nodes.rows[rows[i]] + self.nodes.name_at)
-        for i in range(count):
-            if rows[i] != NO_ROW:
-                prefetch_text(node_name(&self.nodes, rows[i]))
-        for i in range(count):
-            if rows[i] != NO_ROW and not same_text(node_name(&self.nodes, rows[i]), names[i]):
+            hashes[i], rows[i], undecided[left] = hash_text(names[i]), NO_ROW, i
+            left += self.may_have(hashes[i])
+        for at in range(left):
+            prefetch(&self.slots[hashes[undecided[at]] & self.mask])
+        count, left = left, 0
+        for at in range(count):
+            i = undecided[left] = undecided[at]
+            rows[i] = self.candidate(hashes[i]).row
+            left += rows[i] != NO_ROW
+        for at in range(left):
+            prefetch(&self.nodes.rows[rows[undecided[at]]])
+        for at in range(left):
+            prefetch(self.nodes.rows[rows[undecided[at]]] + self.nodes.name_at)
+        for at in range(left):
+            prefetch_text(node_name(&self.nodes, rows[undecided[at]]))
+        for at in range(left):
+            i = undecided[at]
+            if not same_text(node_name(&self.nodes, rows[i]), names[i]):
                 rows[i] = self.probe(hashes[i], names[i]).row
 
     cdef void find_names(
@@ -136,7 +157,7 @@ cdef NameIndex index_names(Nodes nodes, bint mostly_repeated=False):
     for row in range(nodes.count):
         if row + LOOK_AHEAD < nodes.count:
             prefetch(&index.slots[job.hashes[row + LOOK_AHEAD] & index.mask])
-        slot = index.candidate(job.hashes[row], job.hashes[row])
+        slot = index.candidate(job.hashes[row])
         if slot.row != NO_ROW:
             scan_names_ahead(&nodes, row)
             slot = index.probe(job.hashes[row], node_name(&nodes, row))
