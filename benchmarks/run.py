@@ -15,6 +15,14 @@ from memory import memory_rows
 
 
 def timings(markers, selection, portable):
+    """Each file has a process of its own, because the state of the heap affects the times."""
+    rows = {}
+    for file in sorted(Path(__file__).parent.glob("test_*.py")):
+        rows |= timings_of(file, markers, selection, portable)
+    return rows
+
+
+def timings_of(file, markers, selection, portable):
     """For each row, its settings and the best time of each side."""
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.json")
@@ -27,7 +35,7 @@ def timings(markers, selection, portable):
             "--benchmark-quiet",
             "--benchmark-disable-gc",
         ]
-        command = [sys.executable, "-m", "pytest", Path(__file__).parent, *options]
+        command = [sys.executable, "-m", "pytest", file, *options]
         environment = {**os.environ, "FASTGRAPH_PORTABLE": str(int(portable))}
         command += [f"--benchmark-json={report}", f"--basetemp={folder}/files"]
         status = subprocess.run(command, env=environment, stdout=sys.stderr).returncode

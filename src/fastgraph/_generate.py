@@ -102,7 +102,7 @@ def write_encoded(
 def _build(encoder: _core.Encoder, memory: int) -> AnyMessage:
     require_memory(memory, "This graph")
     graph = GraphDef()
-    encoder.run(lambda _, data: graph.MergeFromString(data))
+    encoder.run(lambda _, data: _core.merge_into(graph, data))
     return graph
 
 

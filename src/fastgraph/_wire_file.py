@@ -147,7 +147,7 @@ def _merge(message: Any, file: WireFile, offset: int, data: bytes) -> None:
     if file.progress:
         file.progress(len(data))
     try:
-        message.MergeFromString(data)
+        _core.merge_into(message, data)
     except PARSE_ERRORS as error:
         raise FileFormatError(
             f"the field at byte {offset + _first_bad_field(type(message), data):,} is corrupt, "

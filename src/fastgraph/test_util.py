@@ -35,5 +35,5 @@ def make_graph_def_with_constant_nodes(
         holders.append(graph.library.function.add())
         holders[-1].signature.name = name
     bit_generator = np.random.get_bit_generator()  # type: ignore[attr-defined,unused-ignore]
-    encoder.run_with(bit_generator, lambda holder, data: holders[holder].MergeFromString(data))
+    encoder.run_with(bit_generator, lambda holder, data: _core.merge_into(holders[holder], data))
     return graph

@@ -280,14 +280,14 @@ cdef class NodeBuilder:
         cdef bytes node
         for node in self.serialized:
             if batch.size and batch.size + PyBytes_GET_SIZE(node) > PIECE_BYTES:
-                graph.MergeFromString(batch.exposed())
+                merge_into(graph, batch.exposed())
                 batch.clear()
                 PyErr_CheckSignals()
             if PyBytes_GET_SIZE(node) > PIECE_BYTES:
-                graph.MergeFromString(node)
+                merge_into(graph, node)
             else:
                 batch.append(<char*>node, PyBytes_GET_SIZE(node))
-        graph.MergeFromString(batch.exposed())
+        merge_into(graph, batch.exposed())
 
 
 cdef int take_attrs(string& wire, OpSpec spec, list values, dict attrs) except -1:

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include <cstdint>
+#include <cstdlib>
 #include <thread>
 
 #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
@@ -52,6 +53,18 @@ static inline void fg_advise_huge_pages(char* start, size_t size, bool populate)
   if (size > skipped + 65536) {
     madvise(start + skipped, (size - skipped) / 65536 * 65536,
             populate ? MADV_POPULATE_WRITE : MADV_HUGEPAGE);
+  }
+#endif
+}
+
+// Advises huge pages for where malloc is about to grow, and so for memory that protobuf is about
+// to allocate. glibc keeps a freed block of under 32 MiB in its heap, and the advice with it.
+static inline void fg_advise_heap() {
+#ifdef __GLIBC__
+  const size_t size = 30 << 20;
+  if (char* block = (char*)malloc(size)) {
+    fg_advise_huge_pages(block, size, false);
+    free(block);
   }
 #endif
 }

@@ -17,6 +17,7 @@ cdef extern from "system.h" nogil:
     unsigned usable_cpus "fg_usable_cpus"()
     Thread* start_thread "fg_start_thread"(Work work, void* context)
     void advise_huge_pages "fg_advise_huge_pages"(char* start, size_t size, bint populate)
+    void advise_heap "fg_advise_heap"()
     void prefetch "fg_prefetch"(const void* address)
     void fg_preallocate(int descriptor, long long size)
 
