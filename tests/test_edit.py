@@ -196,3 +196,12 @@ def test_corpus_extraction_agrees_with_tensorflow(tf, entry, corpus_graph):
         if entry["import_graph_def_ok"]:
             topological_sort(result)
             assert len(import_graph(tf, result).get_operations()) == len(result.node)
+
+
+def test_colocations_are_found_wherever_they_are_in_a_long_graph():
+    graph = fastgraph.make_graph_def_with_topology("layered", 400, seed=1)
+    marked = sorted(random.Random(1).sample(range(400), 25))
+    for row in marked:
+        graph.node[row].attr["_class"].list.s.append(b"loc:@gone")
+    graph.node[-1].attr["decoy"].s = b"\x06_class"
+    assert [each.node for each in fastgraph.validate(graph)] == [f"node_{row}" for row in marked]

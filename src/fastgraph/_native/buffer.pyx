@@ -101,6 +101,13 @@ cdef Buffer filled_buffer(size_t size, int byte):
     return buffer
 
 
+cdef Buffer row_buffer(object rows):
+    cdef Buffer buffer = new_buffer(0)
+    for row in rows:
+        buffer.append_row(row)
+    return buffer
+
+
 cpdef merge_into(message, bytes data):
     """`MergeFromString`, up to 1.7x as fast when it is large: its time goes on page faults."""
     if len(data) >= LARGE_MERGE_BYTES:

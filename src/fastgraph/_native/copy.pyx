@@ -5,7 +5,9 @@ from cpython.bytes cimport PyBytes_GET_SIZE
 
 cdef enum:
     PIECE_BYTES = 1 << 18
+    LARGE_COPY_NODES = 8192
     MAX_RUN = 256
+    NODES_PER_SOURCE = 64  # So the longest run has four.
 
 cdef dict DETERMINISTIC = {"deterministic": True}
 
@@ -17,7 +19,7 @@ cdef class SerializedNodes:
     Yields the nodes as pieces of the graph's deterministic serialization, cut between nodes.
 
     protobuf cannot tell a node's size without serializing it. Large nodes are nearly always
-    constants, so a run ends at a node that has no inputs; and runs grow only while they stay small.
+    constants, so a run takes few nodes that have no inputs, and grows only while it stays small.
     """
 
     cdef NodeTable table
@@ -65,15 +67,15 @@ cdef class SerializedNodes:
     cdef bytes next_run(self):
         cdef Nodes nodes = self.table.view()
         cdef size_t stop = min(self.row + self.run_limit, nodes.count)
+        cdef size_t sources = 0
         cdef bytes run
         if self.row >= stop:
             return None
-        while self.row < stop:
+        while self.row < stop and sources * NODES_PER_SOURCE < self.run_limit:
             scan_ahead(&nodes, self.row)
             self.window.add(&nodes, self.row)
+            sources += node_inputs(&nodes, self.row).count == 0
             self.row += 1
-            if node_inputs(&nodes, self.row - 1).count == 0:
-                break
         try:
             run = self.window.show().SerializeToString(**DETERMINISTIC)
         finally:
@@ -127,7 +129,7 @@ cdef bint is_light(object function) except -1:
 def copy_nodes(graph, list rows):
     """A new graph of the same class that has copies of these nodes and nothing else."""
     cdef NodeTable table = open_table(graph)
-    cdef Buffer chosen = new_buffer(0)
+    cdef Buffer chosen = row_buffer(rows)
     cdef Window window
     cdef Nodes nodes
     cdef size_t i
@@ -139,13 +141,13 @@ def copy_nodes(graph, list rows):
         return result
 
     window = table.window()
-    for row in rows:
-        chosen.append_row(row)
     nodes = table.view()
     for i in range(chosen.row_count()):
         if <size_t>chosen.rows()[i] >= nodes.count:
             raise changed_meanwhile()
         window.add(&nodes, chosen.rows()[i])
+    if chosen.row_count() >= LARGE_COPY_NODES:
+        advise_heap()
     try:
         result.CopyFrom(window.show())
     finally:

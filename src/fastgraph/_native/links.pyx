@@ -319,9 +319,3 @@ def apply_order(graph, Buffer order not None):
             table.permute(order)
             forget_names(table)
             return
-
-
-def colocated_rows(graph, rows):
-    """Those of the rows that have a `_class` attr."""
-    nodes = nodes_of(graph)
-    return [row for row in rows if "_class" in nodes[row].attr]
