@@ -85,7 +85,8 @@ _TARGETS = {
     "spec": (
         fuzz_spec,
         b"x: Ref(N * T)|T: {float, numbertype} = DT_FLOAT|N: int >= 1 = 2",
-        b"x: L|L: list(type) >= 0 = [DT_INT32]|s: {'a', \"b\"} = 'a'|h: shape = { dim { size: 1 } }",
+        b"x: L|L: list(type) >= 0 = [DT_INT32]|s: {'a', \"b\"} = 'a'",
+        b"x: float|h: shape = { dim { size: 1 } }|t: tensor = { dtype: DT_BOOL }",
     ),
 }
 
