@@ -5,6 +5,7 @@ Usage: python fuzz/run.py {file,size,spec} [libFuzzer's options, such as -max_to
 For coverage and sanitizers in the native code too, build and run like this:
 
     pip install atheris
+    export CCC_OVERRIDE_OPTIONS=+-fno-sanitize=vptr,function  # Cython's own vtables fail these.
     CC=clang CXX=clang++ CXXFLAGS=-fsanitize=fuzzer-no-link FASTGRAPH_CHECKED=1 pip install .
     runtime=$(python -c "import atheris; print(atheris.path())")/asan_with_fuzzer.so
     LD_PRELOAD=$runtime PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 python fuzz/run.py file

@@ -91,6 +91,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         signal.signal(signal.SIGTERM, _interrupt)  # So that temporary files are removed.
     try:
         with warnings.catch_warnings():
+            warnings.simplefilter("always", UserWarning)  # One line, even under -W error.
             warnings.showwarning = lambda message, *_, **__: _say("warning", message)
             args = _build_parser().parse_args(argv)
             status: int = args.run(args)
