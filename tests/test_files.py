@@ -237,6 +237,7 @@ def test_tensorflows_own_text_saved_model(tf, tmp_path):
         (b"meta_info_def {}\n\ngraph_def {\n node { nome: 'a' } }", "line 4.*nome"),
         (b"meta_info_def {}\ngraph_def {\n node { name: 'a' }", "line 3"),
         (b"meta_info_def {}\n", "no graph"),
+        (b'graph_def { node { name: "' + rb"\"\'" * 200_000, "ends inside a message"),
         (b"node {" + b"attr { value { func { " * 40 + b"}}}" * 40 + b"}", "nested"),
         (b"node {" + b"attr { value { func { " * 5000, "nested"),
         (b"graph_def {} x {" + b"x { " * 5000 + b"}" * 5001, "nested"),

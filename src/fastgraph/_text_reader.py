@@ -20,9 +20,10 @@ _SAVED_MODEL_FIELDS = {"saved_model_schema_version", "meta_graphs"}
 _META_GRAPH_FIELDS = {"meta_info_def", "graph_def", "saver_def", "collection_def", "signature_def"}
 
 # Just enough of the grammar to find the end of a message: brackets, and what can hide them.
+# A string need not close, or one that is cut short would be scanned again from each of its quotes.
 _LANDMARK = re.compile(
     r"""(?=[g{}<>"'#])(?:(?P<open>(?P<graph>\bgraph_def""" + f"{_GAP}(?::{_GAP})?)?" + r"""[{<])"""
-    r"""|(?P<close>[}>])|"[^"\\\n]*(?:\\.[^"\\\n]*)*"|'[^'\\\n]*(?:\\.[^'\\\n]*)*'|#[^\n]*)"""
+    r"""|(?P<close>[}>])|"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|'[^'\\\n]*(?:\\.[^'\\\n]*)*'?|#[^\n]*)"""
 )
 
 
