@@ -385,3 +385,10 @@ def test_pipes(sample, path):
 def test_reading_buffer_never_changes_bytes_that_are_held():
     buffer, file = _core.Buffer(), io.BytesIO(b"abcdef")
     assert [buffer.read_from(file, 4), buffer.read_from(file, 4)] == [b"abcd", b"ef"]
+
+
+@pytest.mark.parametrize("data", [b"\n\x06\n\x01a\x12\x01B\x08\x03", b"\x50\x01"])
+def test_save_refuses_what_load_would_not_recognise(path, data):
+    with pytest.raises(ValueError, match="another kind of message"):
+        save(GraphDef.FromString(data), path)
+    assert not path.exists()

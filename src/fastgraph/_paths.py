@@ -53,7 +53,7 @@ def _temporary_beside(target: str) -> Iterator[BinaryIO]:
     mode = stat.S_IMODE(old.st_mode) if old else 0o666
     temporary = os.path.join(os.path.dirname(target), f".fastgraph-{os.urandom(8).hex()}.tmp")
     try:
-        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        with open(temporary, "x+b", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             if old:
                 with contextlib.suppress(OSError):  # Not every user or file system can.
                     os.fchmod(file.fileno(), mode)

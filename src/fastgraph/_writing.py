@@ -9,10 +9,11 @@ from typing import BinaryIO
 
 from fastgraph import _core, _serialize
 from fastgraph._limits import MAX_MESSAGE_BYTES
+from fastgraph._locate import graph_span
 from fastgraph._paths import PathLike, names_text_file, path_text, replacing
 from fastgraph._schema import AnyMessage, TensorProto
-from fastgraph._wire_file import Progress
-from fastgraph.errors import InvalidArgumentError, InvalidTypeError
+from fastgraph._wire_file import Progress, WireFile
+from fastgraph.errors import Error, InvalidArgumentError, InvalidTypeError
 
 
 def save(graph: AnyMessage, path: PathLike) -> None:
@@ -45,7 +46,19 @@ def _write_binary(graph: AnyMessage, file: BinaryIO, progress: Progress | None) 
         size += file.write(piece)
         if progress:
             progress(len(piece))
+    if file.readable() and not _looks_like_a_graph(WireFile(file)):
+        raise InvalidArgumentError(
+            "The graph's file would be taken for another kind of message. It has misplaced "
+            "unknown fields, or lacks both nodes and a function's signature."
+        )
     return size
+
+
+def _looks_like_a_graph(file: WireFile) -> bool:
+    try:
+        return graph_span(file, None) == file.whole
+    except Error:
+        return False
 
 
 def _write_text(
