@@ -128,7 +128,7 @@ def test_reports(run):
         ("generate absent/o.pb --size 99", "absent/o.pb: No such file"),
         ("convert 'ab\x1bsent' o.pb", r"ab\x1bsent: No such file"),
         ("info empty.pb", "empty"),
-        ("check g.pb --tags serve", "plain GraphDef"),
+        ("convert g.pb g.svg", "use .pb, .pbtxt or .dot"),
         ("diff g.pb empty.pb", "empty"),
         ("extract g.pb o.pb --keep logit", "Did you mean 'logits'"),
     ],
@@ -171,3 +171,9 @@ def test_a_terminal_gets_a_progress_bar():
     os.close(child_end)
     assert b"Writing" in os.read(terminal, 4096)
     os.close(terminal)
+
+
+@pytest.mark.parametrize("closed", [1, 2])
+def test_closed_standard_streams_are_no_failure(tmp_path, closed):
+    command = [*COMMAND, "generate", tmp_path / "g.pb", "--size", "1MB"]
+    assert subprocess.run(command, preexec_fn=lambda: os.close(closed)).returncode == 0

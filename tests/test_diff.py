@@ -61,6 +61,14 @@ DIFFERENT = [
     (attr("type: DT_FLOAT"), attr("type: DT_HALF"), "attr['k'].type: DT_FLOAT != DT_HALF"),
     (attr("list {i: [1, 2]}"), attr("list {i: [1, 3]}"), "attr['k'].list.i[1]: 2 != 3"),
     (attr("list {i: 1}"), attr("list {}"), "attr['k'].list.i: [1] != []"),
+    (attr(f"list {{i: {[0] * 9}}}"), attr(f"list {{i: {[0] * 8}}}"), "list.i[8:]: [0] != []"),
+    (attr(f"list {{i: {[0] * 9}}}"), attr(f"list {{i: {[1] * 9}}}"), "9 in all] != [1, 1, 1"),
+    (attr(f"s: '{'-' * 99}a{'-' * 99}'"), attr(f"s: '{'-' * 99}b{'-' * 99}'"), "--b--"),
+    (
+        tensor(f"string_val: ['x', '{'-' * 30}a{'-' * 30}']", "STRING"),
+        tensor(f"string_val: ['x', '{'-' * 30}b{'-' * 30}']", "STRING"),
+        "-b-",
+    ),
     (attr("func {name: 'f'}"), attr("func {name: 'g'}"), "attr['k'].func.name: 'f' != 'g'"),
     (tensor("float_val: 0"), tensor("float_val: -0.0"), "{0.0, 0.0} != float32[2] {-0.0, -0.0}"),
     (
@@ -179,3 +187,11 @@ def test_single_changes_in_a_large_graph():
 @pytest.mark.parametrize("entry", corpus_entries())
 def test_single_changes_in_the_corpus(entry, corpus_graph):
     assert_finds_single_changes(corpus_graph(entry))
+
+
+def test_a_list_argument_is_not_its_first_item():
+    whole, first = (
+        function_testlib.create("F", ["x: N * float"], [], ["N: int"], [("s", "AddN", [x])], {})
+        for x in ("x", "x:0")
+    )
+    assert [*map(str, diff(whole, first))] == ["function 'F', node 's', input[0]: 'x' != 'x:0'"]

@@ -111,7 +111,7 @@ def test_an_argument_is_not_the_node_of_its_name():
     function = ft.create(
         "f", ["x: float"], [], [], [("x", "Neg", ["x"]), ("y", "Neg", ["x:y:0"])], {}
     )
-    assert fastgraph.validate(function) == []
+    assert [each.message for each in fastgraph.validate(function)] == ["an argument has this name"]
     assert names(extract_sub_graph(function, ["y"])) == ["x", "y"]
 
 

@@ -237,6 +237,13 @@ def test_tensorflows_own_text_saved_model(tf, tmp_path):
         (b"meta_info_def {}\n\ngraph_def {\n node { nome: 'a' } }", "line 4.*nome"),
         (b"meta_info_def {}\ngraph_def {\n node { name: 'a' }", "line 3"),
         (b"meta_info_def {}\n", "no graph"),
+        (field(1, field(4, b"serve")) + field(2, b""), "no graph"),
+        (field(1, field(4, b"serve")) + field(5, field(1, b"signature")), "no graph"),
+        (field(1, field(1, field(1, b"feature"))), "not a GraphDef"),  # A tf.train.Example.
+        (field(1, wire(function_testlib.swap())), "not a GraphDef|no graph"),  # A library.
+        (field(1, wire(function_testlib.swap().signature)) * 2, "not a GraphDef"),  # An OpList.
+        (b"node { name: 'a' }\n\0\0", "line 2"),
+        (b"node { attr { key: 'a' value { type: 99999999999 } } }", "range"),
         (b'graph_def { node { name: "' + rb"\"\'" * 200_000, "ends inside a message"),
         (b"node {" + b"attr { value { func { " * 40 + b"}}}" * 40 + b"}", "nested"),
         (b"node {" + b"attr { value { func { " * 5000, "nested"),
@@ -246,7 +253,7 @@ def test_tensorflows_own_text_saved_model(tf, tmp_path):
 )
 def test_bad_files(path, data, cause):
     path.write_bytes(data)
-    with pytest.raises(FileFormatError, match=f"Cannot load .*gräph.pb: .*{cause}"):
+    with pytest.raises(FileFormatError, match=f"Cannot load .*gräph.pb: .*(?:{cause})"):
         load(path)
 
 
@@ -392,3 +399,25 @@ def test_save_refuses_what_load_would_not_recognise(path, data):
     with pytest.raises(ValueError, match="another kind of message"):
         save(GraphDef.FromString(data), path)
     assert not path.exists()
+
+
+def test_meta_graphs_that_start_oddly(path):
+    for graph in (GraphDef(library={"function": [function_testlib.swap()]}), parse("node {}")):
+        path.write_bytes(field(1, field(4, b"serve")) + field(2, wire(graph)))
+        assert load(path) == graph
+        path.write_text(f"from_the_future {{ x: 1 }} graph_def {{ {graph} }}")
+        assert load(path) == graph
+
+
+def test_tags_mean_nothing_to_a_plain_graph(sample, path):
+    save(sample, path)
+    assert load(path, tags="train") == sample
+
+
+def test_long_strings_in_text_are_read_whole(path):
+    rng = random.Random(0)
+    escapes = [r"\\", r"\'", r"\"", r"\1", r"\001", r"\x41", r"\303\251", "#", "7", " "]
+    a, b = ("".join(rng.choices(escapes, k=9000)).replace(r"\17", "") for _ in range(2))
+    text = f"""node {{ name: "{a}'" op: '"{b}' }} # "{a}\nnode {{ name: 'last' }}"""
+    path.write_text(text)
+    assert load(path) == parse(text)

@@ -114,6 +114,8 @@ MALFORMED = [
     *[([], [], [spec]) for spec in ("k: int >= 2 = 1", "k: {'a'} = 'b'", "k: {'a', float}")],
     (["x: float", "x: float"], [], []),
     ([], [], ["k: int", "k: int"]),
+    ([], [], ["k: list(int) >= -1"]),
+    (["x: N * float"], [], ["N: int >= -1"]),
 ]
 
 

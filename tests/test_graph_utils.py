@@ -255,6 +255,14 @@ def test_auto_names_are_not_misled_by_a_dropped_graph():
         del graph
 
 
+def test_auto_names_are_not_misled_by_a_graph_parsed_where_another_was():
+    for count in (3, 30, 3000):
+        plain, other = (graph_of(*(f"n{i} Op" for i in range(count))) for _ in range(2))
+        other.node[1].name = f"Op/_{count + 1}"
+        for data, number in [(wire(plain), count + 1), (wire(other), count + 2)] * 20:
+            assert add_node("", "Op", [], {}, GraphDef.FromString(data)).name == f"Op/_{number}"
+
+
 def test_auto_names_hold_no_graph():
     graph = graph_of(*["a Op"] * 50)
     before = sys.getrefcount(graph)

@@ -79,7 +79,25 @@ def test_validate_library():
         "function 'XTimesFour': output 'y' returns 'gone:y:0', which names nothing",
         "function 'XTimesFour': control output 'done' has no return",
     ]
-    assert kinds(ft.gdef([], [ft.swap(), ft.swap()])) == [("repeated_name", None)]
+
+
+def test_function_names():
+    assert validate(ft.gdef([], [ft.swap(), ft.swap()])) == []
+    for functions in (
+        [ft.is_zero(), ft.is_zero(verbatim=True)],
+        [ft.random_uniform(verbatim=True)],
+    ):
+        assert kinds(ft.gdef([], functions)) == [("repeated_name", None)]
+
+
+@pytest.mark.parametrize(
+    ("source", "is_legal"),
+    [(source, True) for source in ("x", "x:0", "n:y", "n:y:0")]
+    + [(source, False) for source in ("n", "n:0", "n:nope:0", "^n", "^x", "x:y:0", "")],
+)
+def test_returns(source, is_legal):
+    function = ft.create("F", ["x: float"], ["y: float"], [], [("n", "Neg", ["x"])], {"y": source})
+    assert kinds(function) == ([] if is_legal else [("bad_return", None)])
 
 
 @pytest.mark.parametrize("entry", corpus_entries())

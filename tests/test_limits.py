@@ -22,6 +22,10 @@ def file(data):
     pathlib.Path(sys.argv[1]).write_bytes(data)
     return sys.argv[1]
 
+def text_of(graph):
+    save(graph, sys.argv[1] + "txt")
+    return pathlib.Path(sys.argv[1] + "txt").read_bytes()
+
 def huge(value):
     tensor = {{"dtype": 1, "tensor_shape": {{"dim": [{{"size": 10**15}}]}}, "float_val": [value]}}
     attrs = {{"value": AttrValue(tensor=tensor)}}
@@ -53,6 +57,7 @@ except fastgraph.Error as error:
         ("summarize(file(huge(1).SerializeToString())).total_bytes", "46"),
         (r"load(file(b'\n\xff\xff\xff\xff\x7f\n\x01a\x12\x01B'))", "cut short"),
         ("load(file(b'node {' + b'attr { value { func { ' * 10**5))", "nested more than 100"),
+        ("byte_size(load(file(text_of(make_graph_def_of_size(2**22)))))", "4194304"),
         ("function_testlib.define('f', ['x' * 10**6], [], [], [])", "characters long"),
         ("to_dot(make_graph_def_with_topology('chain', 20_001))", "too large to draw"),
     ],

@@ -19,7 +19,6 @@ def bodies(graph: AnyMessage) -> Iterator[tuple[str | None, AnyMessage]]:
         yield function.signature.name, function
 
 
-def colocation_targets(node: AnyMessage) -> list[str]:
-    """The names in the `_class` attr of a node that has one."""
-    groups = [entry.decode(errors="replace") for entry in node.attr["_class"].list.s]
-    return [group.removeprefix("loc:@") for group in groups if group.startswith("loc:@")]
+def colocation_groups(node: AnyMessage) -> list[str]:
+    """The entries, such as "loc:@name", in the `_class` attr of a node that has one."""
+    return [entry.decode(errors="replace") for entry in node.attr["_class"].list.s]

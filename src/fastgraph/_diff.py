@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from fastgraph import _core
@@ -118,9 +118,12 @@ def _without(keyed: list[tuple[bytes, AnyMessage]], dropped: Counter[bytes]) -> 
             yield message
 
 
-def _diff_nodes(function: str | None, a: AnyMessage, b: AnyMessage) -> Iterator[Difference]:
+def _diff_nodes(
+    function: str | None, a: AnyMessage, b: AnyMessage, lists: Collection[str] = ()
+) -> Iterator[Difference]:
     def diff_pair(left: AnyMessage, right: AnyMessage) -> Iterator[Difference]:
-        changes = [*changed_fields("", left, right, skip=("input",)), *_changed_inputs(left, right)]
+        changes = [*changed_fields("", left, right, skip=("input",))]
+        changes += _changed_inputs(left, right, lists)
         return (Difference(function, left.name, *change) for change in changes)
 
     def diff_lone(*pair: AnyMessage | None) -> Difference:
@@ -128,14 +131,11 @@ def _diff_nodes(function: str | None, a: AnyMessage, b: AnyMessage) -> Iterator[
         left, right = (None if node is None else f"a node with op {node.op!r}" for node in pair)
         return Difference(function, name, "node", left, right)
 
-    rows_a, rows_b = _core.unsettled_rows(a, b, _equality_is_strict())
-    return _diff_by_name(
-        map(_core.nodes_of(a).__getitem__, rows_a),
-        map(_core.nodes_of(b).__getitem__, rows_b),
-        lambda node: node.name,
-        diff_pair,
-        diff_lone,
-    )
+    nodes_a, nodes_b = _core.nodes_of(a), _core.nodes_of(b)
+    if not lists:  # The kernel takes every "x" for "x:0".
+        rows_a, rows_b = _core.unsettled_rows(a, b, _equality_is_strict())
+        nodes_a, nodes_b = [nodes_a[row] for row in rows_a], [nodes_b[row] for row in rows_b]
+    return _diff_by_name(nodes_a, nodes_b, lambda node: node.name, diff_pair, diff_lone)
 
 
 @functools.cache
@@ -145,17 +145,20 @@ def _equality_is_strict() -> bool:
     return all(a != b for a, b in zip(plus, minus, strict=True))
 
 
-def _changed_inputs(a: AnyMessage, b: AnyMessage) -> Iterator[Change]:
+def _changed_inputs(a: AnyMessage, b: AnyMessage, lists: Collection[str]) -> Iterator[Change]:
     data = [[text for text in node.input if not text.startswith("^")] for node in (a, b)]
     for position, (left, right) in enumerate(itertools.zip_longest(*data)):
-        if not _same_source(left, right):
+        if not _same_source(left, right, lists):
             yield f"input[{position}]", describe(None, left), describe(None, right)
     control = [[text for text in node.input if text.startswith("^")] for node in (a, b)]
     yield from _changed_multisets("control inputs", *control)
 
 
-def _same_source(a: str | None, b: str | None) -> bool:
-    return a is not None and b is not None and _core.is_same_source(a, b)
+def _same_source(a: str | None, b: str | None, lists: Collection[str]) -> bool:
+    """For an argument in `lists`, "x" is the whole list and "x:0" only its first item."""
+    if a is None or b is None or a in lists or b in lists:
+        return a == b
+    return _core.is_same_source(a, b)
 
 
 def _changed_multisets(field: str, a: Iterable[Any], b: Iterable[Any]) -> Iterator[Change]:
@@ -192,12 +195,13 @@ def _diff_functions(a: AnyMessage, b: AnyMessage) -> Iterator[Difference]:
         ),
         *changed_fields("", a, b, skip=("signature", "node_def", "ret")),
     ]
+    lists = {arg.name for arg in a.signature.input_arg if arg.number_attr or arg.type_list_attr}
     for output in sorted({*a.ret, *b.ret}):
         left, right = a.ret.get(output), b.ret.get(output)
-        if not _same_source(left, right):
+        if not _same_source(left, right, lists):
             changes.append((f"ret[{output!r}]", describe(None, left), describe(None, right)))
     yield from (Difference(name, None, *change) for change in changes)
-    yield from _diff_nodes(name, a, b)
+    yield from _diff_nodes(name, a, b, lists)
 
 
 def _lone_function(*pair: AnyMessage | None) -> Difference:

@@ -6,7 +6,7 @@ import heapq
 from collections.abc import Iterable
 
 from fastgraph import _core
-from fastgraph._bodies import bodies, colocation_targets, functions_of
+from fastgraph._bodies import bodies, colocation_groups, functions_of
 from fastgraph._display import capped, place
 from fastgraph._schema import AnyMessage
 from fastgraph.errors import InvalidArgumentError, InvalidTypeError
@@ -51,7 +51,8 @@ def extract_sub_graph(graph: AnyMessage, dest_nodes: Iterable[str]) -> AnyMessag
         found = links.reach(roots, last_of_name)
         kept += found
         colocated = _core.colocated_rows(graph, found)
-        roots = [links.find(name) for row in colocated for name in colocation_targets(nodes[row])]
+        groups = [group for row in colocated for group in colocation_groups(nodes[row])]
+        roots = [links.find(group.removeprefix("loc:@")) for group in groups]
 
     result = _core.copy_nodes(graph, sorted(kept))
     if _core.is_function(graph):

@@ -17,6 +17,7 @@ _NODE_FIELDS = dict.fromkeys(range(1, 8), LENGTH)
 
 _GRAPH_DEF = _META_GRAPHS = 2  # Field numbers in MetaGraphDef and in SavedModel.
 _META_INFO, _TAGS = 1, 4
+_OP = 2  # In NodeDef, after the name.
 _PEEKED_FIELDS = 8
 
 _FOREIGN_FORMATS = {
@@ -55,26 +56,24 @@ def graph_span(file: WireFile, tags: frozenset[str] | None) -> Span:
 
     if fields[0][:2] == (1, VARINT) or (inner and _is_meta_graph(file, inner)):
         meta_graphs = file.payloads(file.whole, _META_GRAPHS)
-    elif _is_meta_graph(file, file.whole):
+    elif _is_meta_graph(file, file.whole) or _is_meta_info(file, fields):
         meta_graphs = [file.whole]
     else:
         _check_is_graph(file)
-        return choose_graph([(None, file.whole)], tags)
+        return file.whole
     return choose_graph([_tags_and_graph(file, span) for span in meta_graphs], tags)
 
 
 def choose_graph(
-    candidates: Sequence[tuple[Iterable[str] | None, T | None]], tags: frozenset[str] | None
+    candidates: Sequence[tuple[Iterable[str], T | None]], tags: frozenset[str] | None
 ) -> T:
-    """Picks among (tags, graph) pairs. A plain GraphDef has None for its tags."""
+    """Picks among (tags, graph) pairs."""
     if not candidates:
         raise FileFormatError("it holds no graph")
     if tags is None and len(candidates) == 1:
         matches = [candidates[0][1]]
-    elif candidates[0][0] is None:
-        raise InvalidArgumentError("tags were given, but it is a plain GraphDef and has none")
     else:
-        tagged = [(frozenset(found or ()), graph) for found, graph in candidates]
+        tagged = [(frozenset(found), graph) for found, graph in candidates]
         wanted = frozenset(["serve"]) if tags is None else tags
         matches = [graph for found, graph in tagged if found == wanted]
         if not matches and tags is None:
@@ -114,22 +113,38 @@ def _is_meta_graph(file: WireFile, span: Span) -> bool:
     return False
 
 
+def _is_meta_info(file: WireFile, fields: list[Field]) -> bool:
+    """Where a node has its op, this has a list of ops; or it has nothing there, and tags."""
+    if fields[0][:2] != (_META_INFO, LENGTH) or any(f.number == 1 for f in fields[1:]):
+        return False
+    parts = {part.number: part for part in _peek(file, fields[0].payload)}
+    if _OP in parts and parts[_OP].payload.size:
+        return _holds_a_message(file, parts[_OP])
+    return _TAGS in parts
+
+
+def _holds_a_message(file: WireFile, field: Field) -> bool:
+    """The tag of a message's first field reads as a newline, which no name or op starts with."""
+    return field.wire_type == LENGTH and file.head(field.payload, 1) == b"\n"
+
+
 def _is_node(file: WireFile, field: Field) -> bool:
     """A node has a name, then an op; a function has a signature, which starts with a tag."""
     parts = list(_peek(file, field.payload, 2))
     if [part[:2] for part in parts] != [(1, LENGTH), (2, LENGTH)]:
         return False
-    return all(file.head(part.payload, 1) != b"\n" for part in parts)
+    return not any(_holds_a_message(file, part) for part in parts)
 
 
 def _check_is_graph(file: WireFile) -> None:
     """protobuf would take any other message as a graph made of unknown fields."""
     fields = list(_peek(file, file.whole))
-    node_fields = _peek(file, fields[0].payload) if fields[0].number == 1 else ()
+    node_fields = list(_peek(file, fields[0].payload)) if fields[0].number == 1 else []
     if (
         not any(field.number in _GRAPH_FIELDS for field in fields)
         or any(_GRAPH_FIELDS.get(f.number, f.wire_type) != f.wire_type for f in fields)
         or any(_NODE_FIELDS.get(f.number, f.wire_type) != f.wire_type for f in node_fields)
+        or any(f.number <= _OP and _holds_a_message(file, f) for f in node_fields)
     ):
         raise FileFormatError("it is not a GraphDef, a MetaGraphDef or a SavedModel")
 

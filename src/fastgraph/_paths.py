@@ -14,6 +14,8 @@ from fastgraph.errors import InvalidTypeError
 
 PathLike: TypeAlias = "str | os.PathLike[str]"
 
+_TEXT_ENDINGS = (".pbtxt", ".prototxt", ".textproto", ".txtpb", ".txt")
+
 
 def path_text(path: PathLike) -> str:
     if not isinstance(path, (str, os.PathLike)):
@@ -22,7 +24,7 @@ def path_text(path: PathLike) -> str:
 
 
 def names_text_file(path: PathLike) -> bool:
-    return path_text(path).lower().endswith((".pbtxt", ".textproto", ".txtpb"))
+    return path_text(path).lower().endswith(_TEXT_ENDINGS)
 
 
 @contextlib.contextmanager

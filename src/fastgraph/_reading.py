@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 # The tag of a node's op is one of these, so binary graphs have them from the start.
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
+_OPENS_A_MESSAGE = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|#.*\n)*[a-z_]+[\s:]*[{<]")
 _SNIFFED_BYTES = 4096
 _READ_WHOLE_BYTES = 4 << 20  # Stays in cache, so slices would only add work.
 
@@ -81,7 +82,8 @@ def read_graph_file(
                 lambda: from_binary(file, graph_span(file, wanted)),
                 lambda: from_text(_read_text(stream, wanted)),
             ]
-            if not _CONTROL_BYTE.search(file.head(file.whole, _SNIFFED_BYTES)):
+            head = file.head(file.whole, _SNIFFED_BYTES)
+            if _OPENS_A_MESSAGE.match(head) or not _CONTROL_BYTE.search(head):
                 readers.reverse()
             return _first_success(*readers)
         except FileFormatError as error:

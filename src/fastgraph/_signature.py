@@ -99,6 +99,8 @@ def _add_attr(signature: AnyMessage, match: re.Match[str]) -> None:
         if not match["list"] and kind != "int":
             raise InvalidArgumentError("Only an int or a list can have a minimum.")
         attr.has_minimum, attr.minimum = True, int(match["minimum"])
+        if match["list"] and attr.minimum < 0:
+            raise InvalidArgumentError("A list cannot have a negative minimum.")
     if match["default"] is not None:
         default = match["default"].strip()
         if not match["list"]:
@@ -135,7 +137,7 @@ def _add_arg(args: Any, attrs: dict[str, AnyMessage], match: re.Match[str]) -> N
         raise InvalidArgumentError(f"{source!r} is neither a dtype nor an attr that holds types.")
 
     length = attrs.get(arg.number_attr or arg.type_list_attr)
-    if arg.number_attr and (length is None or length.type != "int"):
-        raise InvalidArgumentError(f"{arg.number_attr!r} is not an attr of type int.")
+    if arg.number_attr and (length is None or length.type != "int" or length.minimum < 0):
+        raise InvalidArgumentError(f"{arg.number_attr!r} is not an attr of type int, from 0 up.")
     if length is not None and not length.has_minimum:
         length.has_minimum, length.minimum = True, 1

@@ -16,8 +16,13 @@ from fastgraph.errors import FileFormatError, InvalidArgumentError
 
 _GAP = r"(?:\s|#[^\n]*\n)*"
 _FIRST_FIELD = re.compile(_GAP + r"(\w+)")
-_SAVED_MODEL_FIELDS = {"saved_model_schema_version", "meta_graphs"}
-_META_GRAPH_FIELDS = {"meta_info_def", "graph_def", "saver_def", "collection_def", "signature_def"}
+_WRAPPER_FIELD = re.compile(
+    r"\b(?:(?P<saved_model>saved_model_schema_version|meta_graphs)|meta_info_def|graph_def)\b"
+)
+
+_LONG_LINE = re.compile(r"^.{4096,}", re.MULTILINE)
+_QUOTE_OR_COMMENT = re.compile("[\"'#]")
+_STRETCH_OF_STRING = {q: re.compile(rf"[^{q}\\]*(?:\\.[^{q}\\]*){{0,1000}}") for q in "\"'"}
 
 # Just enough of the grammar to find the end of a message: brackets, and what can hide them.
 # A string need not close, or one that is cut short would be scanned again from each of its quotes.
@@ -28,11 +33,14 @@ _LANDMARK = re.compile(
 
 
 def parse_text(text: str, tags: frozenset[str] | None) -> _schema.AnyMessage:
-    first_field = match[1] if (match := _FIRST_FIELD.match(text)) else None
-    if first_field in _SAVED_MODEL_FIELDS or first_field in _META_GRAPH_FIELDS:
-        text = _unwrap(text, first_field in _SAVED_MODEL_FIELDS, tags)
-    else:
-        text = choose_graph([(None, text)], tags)
+    text = _LONG_LINE.sub(_split_long_strings, text)
+    first = _FIRST_FIELD.match(text)
+    if (
+        first
+        and first[1] not in _schema.GraphDef.DESCRIPTOR.fields_by_name
+        and (wrapper := _WRAPPER_FIELD.search(text, first.start(1)))
+    ):
+        text = _unwrap(text, bool(wrapper["saved_model"]), tags)
     graph = _parse(text, _schema.GraphDef(), lenient=False)
     try:
         size = byte_size(graph)  # Holds text to the limits that binary has.
@@ -43,6 +51,21 @@ def parse_text(text: str, tags: frozenset[str] | None) -> _schema.AnyMessage:
     return graph
 
 
+def _split_long_strings(match: re.Match[str]) -> str:
+    """Into adjacent ones, which protobuf joins. It spends 250 bytes on each escape in a string."""
+    line, parts, start, at = match[0], [], 0, 0
+    while (opening := _QUOTE_OR_COMMENT.search(line, at)) and (quote := opening[0]) != "#":
+        at = opening.end()
+        while stretch := _STRETCH_OF_STRING[quote].match(line, at):
+            at = stretch.end()
+            if not line.startswith("\\", at, -1):
+                break
+            parts += [line[start:at], f"{quote} {quote}"]
+            start = at
+        at += 1
+    return "".join([*parts, line[start:]])
+
+
 def _parse(text: str, message: Any, lenient: bool) -> Any:
     try:
         return text_format.Parse(text, message, allow_unknown_field=lenient)
@@ -51,6 +74,8 @@ def _parse(text: str, message: Any, lenient: bool) -> Any:
         detail = re.sub(r"^\d+:\d+ : (?:'.*': )?", "", str(error))
         line = error.GetLine() or text.count("\n") + 1
         raise FileFormatError(f"line {line}: {detail[:200].rstrip('.')}") from error
+    except ValueError as error:  # An enum's number that is out of range, which comes with no line.
+        raise FileFormatError(str(error)[:200]) from error
     except RecursionError as error:
         raise FileFormatError(f"messages are nested more than {MAX_NESTING} deep") from error
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import bisect
+import itertools
 import math
 import struct
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,6 +22,7 @@ from fastgraph.errors import Error
 Change = tuple[str, str | None, str | None]  # A field's path, and its value on each side.
 
 _SHOWN_ITEMS = 6
+_SHOWN_LETTERS = 120
 _COMPARED_AT_ONCE = 1 << 20  # Elements; bounds the temporary arrays.
 
 
@@ -61,11 +64,39 @@ def _changed_values(path: str, field: Any, a: Any, b: Any, depth: int) -> Iterat
             yield path, describe(field, a), describe(field, b)
         else:
             yield from changed_fields(path, a, b, (), depth)
-    elif _is_list(a) and _is_list(b) and len(a) == len(b):
-        for index, items in enumerate(zip(a, b, strict=True)):
-            yield from _changed_values(f"{path}[{index}]", field, *items, depth=depth)
-    elif _is_list(a) or not _same_scalar(a, b):
-        yield path, describe(field, a), describe(field, b)
+    elif _is_list(a) and _is_list(b):
+        yield from _changed_lists(path, field, a, b, depth)
+    elif not _same_scalar(a, b):
+        are_texts = isinstance(a, (str, bytes)) and type(a) is type(b)
+        are_long = are_texts and max(len(a), len(b)) > _SHOWN_LETTERS
+        yield _from_index(path, field, a, b, max(0, _shared_length(a, b) - 20) if are_long else 0)
+
+
+def _shared_length(a: Any, b: Any) -> int:
+    """Of the start that two strings have in common."""
+    lengths = range(1, min(len(a), len(b)) + 1)
+    return bisect.bisect(lengths, False, key=lambda length: a[:length] != b[:length])
+
+
+def _changed_lists(path: str, field: Any, a: Any, b: Any, depth: int) -> Iterator[Change]:
+    """Item by item if only a few differ; otherwise as one change, shown from where it starts."""
+    changes = (
+        (index, change)
+        for index, (left, right) in enumerate(zip(a, b, strict=False))
+        for change in _changed_values(f"{path}[{index}]", field, left, right, depth)
+    )
+    first = list(itertools.islice(changes, _SHOWN_ITEMS + 1))
+    if len(a) == len(b) and len(first) <= _SHOWN_ITEMS:
+        yield from (change for _, change in first)
+    else:
+        start = first[0][0] if first else min(len(a), len(b))
+        yield _from_index(path, field, a, b, start if start >= _SHOWN_ITEMS else 0)
+
+
+def _from_index(path: str, field: Any, a: Any, b: Any, start: int) -> Change:
+    if start:
+        path, a, b = f"{path}[{start}:]", a[start:], b[start:]
+    return path, describe(field, a), describe(field, b)
 
 
 def _kind(attr_value: AnyMessage) -> str | None:
@@ -129,6 +160,10 @@ def _changed_elements(path: str, a: _Tensor, b: _Tensor) -> Iterator[Change]:
         differs = _differs(a.part(start, stop), b.part(start, stop), a.dtype.base_dtype)
         if differs.any():
             first = start + int(differs.argmax())
+            if a.dtype.base_dtype is dtypes.string:
+                left, right = (tensor.part(first, first + 1)[0] for tensor in (a, b))
+                yield from _changed_values(f"{path}[{first}]", None, left, right, 0)
+                return
             shown_from = first if first >= _SHOWN_ITEMS else 0
             yield path, a.describe(shown_from), b.describe(shown_from)
             return
@@ -170,7 +205,7 @@ def describe(field: Any, value: Any, depth: int = 0) -> str | None:
         return str(field.enum_type.values_by_number[value].name)
     if isinstance(value, float):
         return str(np.float32(value) if field.type == field.TYPE_FLOAT else value)
-    if isinstance(value, (str, bytes)) and len(value) > 120:
+    if isinstance(value, (str, bytes)) and len(value) > _SHOWN_LETTERS:
         return f"{value[:50]!r} ... {value[-50:]!r} ({len(value):,} in all)"
     return repr(value)
 

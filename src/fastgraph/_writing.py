@@ -27,7 +27,7 @@ def save(graph: AnyMessage, path: PathLike) -> None:
 def save_with_progress(graph: AnyMessage, path: PathLike, progress: Progress | None) -> None:
     if _core.is_function(graph):
         raise InvalidTypeError("Only a GraphDef can be saved; put the function in one's library.")
-    if not graph.ListFields():
+    if not graph.ListFields() and not _serialize.unknown_bytes(graph):
         raise InvalidArgumentError("The graph is empty, and its file would look like a failed one.")
     write = _write_text if names_text_file(path) else _write_binary
     with replacing(path) as file:
@@ -49,7 +49,7 @@ def _write_binary(graph: AnyMessage, file: BinaryIO, progress: Progress | None) 
     if file.readable() and not _looks_like_a_graph(WireFile(file)):
         raise InvalidArgumentError(
             "The graph's file would be taken for another kind of message. It has misplaced "
-            "unknown fields, or lacks both nodes and a function's signature."
+            "unknown fields, or starts with a node or function that has no proper name or op."
         )
     return size
 

@@ -84,12 +84,17 @@ class Graph(_core.NodeBuilder):
         super().__init__(_ops.OP_SPECS)
 
 
-def to_graph_def(g: Graph) -> AnyMessage:
-    """A new GraphDef of the nodes so far, in the order they were added."""
+def _checked(g: Graph) -> Graph:
+    """For the calls that need no Node, which alone could be given a GraphDef by mistake."""
     if not isinstance(g, Graph):
         raise InvalidTypeError(f"Expected a testlib.Graph, got {type(g).__name__}.")
+    return g
+
+
+def to_graph_def(g: Graph) -> AnyMessage:
+    """A new GraphDef of the nodes so far, in the order they were added."""
     graph_def = GraphDef()
-    g._export(graph_def)
+    _checked(g)._export(graph_def)
     graph_def.library.SetInParent()
     graph_def.versions.producer = GRAPH_DEF_VERSION
     return graph_def
@@ -99,19 +104,19 @@ def to_graph_def(g: Graph) -> AnyMessage:
 
 
 def constant(g: Graph, tensor: Any, name: str | None = None) -> Node:
-    return g._add_constant("Const", tensor, name)
+    return _checked(g)._add_constant("Const", tensor, name)
 
 
 def host_constant(g: Graph, tensor: Any, name: str | None = None) -> Node:
-    return g._add_constant("HostConst", tensor, name)
+    return _checked(g)._add_constant("HostConst", tensor, name)
 
 
 def var(g: Graph, dtype: Any, shape: Any, name: str | None = None) -> Node:
-    return g.add_node("Variable", (), {"dtype": dtype, "shape": shape}, name)
+    return _checked(g).add_node("Variable", (), {"dtype": dtype, "shape": shape}, name)
 
 
 def arg(g: Graph, index: int, type: Any) -> Node:
-    return g.add_node("_Arg", (), {"T": type, "index": index})
+    return _checked(g).add_node("_Arg", (), {"T": type, "index": index})
 
 
 def retval(g: Graph, index: int, input: Input) -> Node:
@@ -128,7 +133,7 @@ def recv(
     g: Graph, tensor: str, type: Any, sender: str, sender_incarnation: int, receiver: str
 ) -> Node:
     channel = _channel(tensor, sender, sender_incarnation, receiver)
-    return g.add_node("_Recv", (), {"tensor_type": type, **channel})
+    return _checked(g).add_node("_Recv", (), {"tensor_type": type, **channel})
 
 
 def _channel(tensor: str, sender: str, incarnation: int, receiver: str) -> dict[str, Any]:
@@ -294,7 +299,7 @@ def random_poisson(g: Graph, shape: Input, lam: Input) -> Node:
 
 
 def no_op(g: Graph, control_inputs: Iterable[Node]) -> Node:
-    return g.add_node("NoOp", control_inputs=control_inputs)
+    return _checked(g).add_node("NoOp", control_inputs=control_inputs)
 
 
 def switch(g: Graph, in0: Input, in1: Input) -> Node:

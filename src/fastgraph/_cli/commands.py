@@ -102,6 +102,8 @@ def _is_dot(path: str) -> bool:
 
 
 def _check_output(args: Namespace) -> None:
+    if args.output.lower().endswith((".json", ".svg", ".png", ".pdf", ".onnx", ".tflite")):
+        raise InvalidArgumentError(f"Cannot write {args.output}: use .pb, .pbtxt or .dot.")
     if os.path.isfile(args.output) and not args.force:
         raise InvalidArgumentError(f"{args.output} exists. Pass --force to replace it.")
 
@@ -131,7 +133,7 @@ def _wrote(path: str) -> int:
 
 @contextlib.contextmanager
 def _progress(verb: str, total: int | None) -> Iterator[Progress | None]:
-    if not sys.stderr.isatty():
+    if not sys.stderr or not sys.stderr.isatty():
         yield None
         return
     from tqdm import tqdm  # Slow to import, and of use only on a terminal.

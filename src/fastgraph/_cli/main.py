@@ -95,7 +95,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.showwarning = lambda message, *_, **__: _say("warning", message)
             args = _build_parser().parse_args(argv)
             status: int = args.run(args)
-            sys.stdout.flush()
+            print(end="", flush=True)  # Also when the standard output is closed.
             return status
     except BrokenPipeError:  # The reader has seen enough. Keep the final flush from failing too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -2,16 +2,40 @@
 #
 # A GraphDef can neither carry state nor be weakly referenced. So to stay linear, a few notes
 # remember how far each graph has been scanned, without holding on to the graph.
+#
+# A dropped graph's address may go to a new one that looks the same at both ends. But building a
+# graph takes time, so a note is trusted only for less than that. Rescanning after so long a pause
+# costs about as much as the pause did.
 
 cimport cython
 from cpython.unicode cimport PyUnicode_DecodeUTF8
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int64_t, uint64_t
 from libcpp.string cimport string
+from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
+
+from google.protobuf.internal import api_implementation
 
 cdef enum:
     MAX_NOTES = 32
-    NOTED_FROM = 24  # Smaller graphs are scanned every time, so no stale note can mislead.
     MAX_AUTO_DIGITS = 18
+
+# upb takes 13 ns to parse a node that has only a name of one letter.
+cdef int64_t TRUSTED_NS_PER_NODE = 400 if api_implementation.Type() == "python" else 4
+
+
+cdef inline int64_t auto_number(Text name) noexcept nogil:
+    """The number of a name that looks automatic, or -1."""
+    cdef size_t i, at = name.size
+    cdef int64_t number = 0
+    while at and c"0" <= name.data[at - 1] <= c"9":
+        at -= 1
+    if at < 2 or not same_text(Text(name.data + at - 2, 2), Text("/_", 2)):
+        return -1
+    if not 0 < name.size - at <= MAX_AUTO_DIGITS or (name.data[at] == c"0" and at + 1 < name.size):
+        return -1
+    for i in range(at, name.size):
+        number = 10 * number + (name.data[i] - c"0")
+    return number
 
 
 @cython.final
@@ -24,22 +48,12 @@ cdef class NamesInUse:
 
     cdef int note(self, Text name, uint64_t lowest) except -1:
         """Records a name if it looks automatic and its number is not below `lowest`."""
-        cdef size_t i, at = name.size
-        cdef uint64_t number = 0
-        while at and c"0" <= name.data[at - 1] <= c"9":
-            at -= 1
-        if at < 2 or not same_text(Text(name.data + at - 2, 2), Text("/_", 2)):
-            return 0
-        if not 0 < name.size - at <= MAX_AUTO_DIGITS or (
-            name.data[at] == c"0" and at + 1 < name.size
-        ):
-            return 0
-        for i in range(at, name.size):
-            number = 10 * number + (name.data[i] - c"0")
-        if number >= lowest:
+        cdef int64_t number = auto_number(name)
+        if number >= <int64_t>lowest:
             if self.numbers is None:
                 self.numbers, self.free_from = {}, {}
-            self.numbers.setdefault(text_str(Text(name.data, at - 2)), set()).add(number)
+            name.size -= 2 + decimal_size(number)
+            self.numbers.setdefault(text_str(name), set()).add(number)
         return 0
 
     cdef inline uint64_t first_free(self, object prefix, uint64_t number) except? 0:
@@ -71,10 +85,12 @@ cdef class ScanNote:
     cdef size_t scanned  # Rows. The names at both ends of them tell if this is the same graph.
     cdef string first_name
     cdef string last_name
+    cdef int64_t trusted_until  # On the callers' clock.
 
-    cdef bint describes(self, NodeTable table) except -1:
+    cdef bint describes(self, NodeTable table, int64_t now) except -1:
         return (
-            has_name_at(table, self.scanned - 1, string_text(self.last_name))
+            now < self.trusted_until
+            and has_name_at(table, self.scanned - 1, string_text(self.last_name))
             and has_name_at(table, 0, string_text(self.first_name))
         )
 
@@ -92,7 +108,7 @@ cdef class ScanNote:
                 self.first_name.assign(name.data, name.size)
             if row + 1 == nodes.count:
                 self.last_name.assign(name.data, name.size)
-            if name.size and c"0" <= name.data[name.size - 1] <= c"9":
+            if auto_number(name) > <int64_t>count:
                 append_field(candidates, NODE_NAME, name)
         self.scanned = count
         cdef Cursor cursor = cursor_over(string_text(candidates))
@@ -103,6 +119,14 @@ cdef class ScanNote:
 
 
 cdef dict scan_notes = {}  # By NodeTable.identity, least recently used first.
+cdef int64_t ns_spent_naming = 0
+
+
+cdef inline int64_t callers_clock() noexcept:
+    """Stands still during our own scans, or those of two graphs would keep expiring each other."""
+    cdef timespec now
+    clock_gettime(CLOCK_MONOTONIC, &now)
+    return now.tv_sec * 1000000000LL + now.tv_nsec - ns_spent_naming
 
 
 cdef bint has_name_at(NodeTable table, size_t row, Text name) except -1:
@@ -119,15 +143,18 @@ cdef int forget_names(NodeTable table) except -1:
 
 cdef str next_auto_name(NodeTable table, object op):
     """The name for a node that is about to be appended."""
+    global ns_spent_naming
+    cdef int64_t now = callers_clock()
     key = table.identity()
     cdef ScanNote note = scan_notes.pop(key, None)
-    if note is None or not note.describes(table):
+    if note is None or not note.describes(table, now):
         note = ScanNote.__new__(ScanNote)
         note.in_use = NamesInUse.__new__(NamesInUse)
     note.scan_new_rows(table)
     name = auto_name(op, note.in_use.first_free(op, note.scanned + 1))
-    if note.scanned >= NOTED_FROM:
-        scan_notes[key] = note
-        if len(scan_notes) > MAX_NOTES:
-            scan_notes.pop(next(iter(scan_notes)), None)
+    note.trusted_until = now + TRUSTED_NS_PER_NODE * note.scanned
+    scan_notes[key] = note
+    if len(scan_notes) > MAX_NOTES:
+        scan_notes.pop(next(iter(scan_notes)), None)
+    ns_spent_naming += callers_clock() - now
     return name

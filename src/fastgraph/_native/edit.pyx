@@ -29,8 +29,6 @@ def add_node(name, op, inputs, attributes, graph):
 
     if name is None or str_text(name, "the name").size == 0:
         name = next_auto_name(table, op)
-    elif len(table.container) < NOTED_FROM:
-        forget_names(table)  # A new graph may have come to live where a noted one did.
     append_field(wire, NODE_NAME, str_text(name, "the name"))
     check_node_size(wire.size())
     serialized = <bytes>wire
