@@ -1,6 +1,6 @@
 """Fuzzes one of our parsers with atheris, checking it against protobuf where that is possible.
 
-Usage: python fuzz/run.py {file,size,spec} [libFuzzer's options, such as -max_total_time=300]
+Usage: python fuzz/run.py {file,text,size,spec} [libFuzzer's options, such as -max_total_time=300]
 
 For coverage and sanitizers in the native code too, build and run like this:
 
@@ -19,10 +19,11 @@ import tempfile
 from pathlib import Path
 
 import atheris
+from google.protobuf import text_format
 
 with atheris.instrument_imports(include=["fastgraph"]):
     import fastgraph
-    from fastgraph import _text_reader, function_testlib, graph_utils  # noqa: F401
+    from fastgraph import function_testlib, graph_utils
     from fastgraph._cli import sizes
 
 
@@ -55,6 +56,17 @@ def fuzz_file(data: bytes, folder: Path) -> None:
         assert fastgraph.diff(graph, fastgraph.load(saved)) == []
 
 
+def fuzz_text(data: bytes, folder: Path) -> None:
+    """Where both parsers take a text, they must read the same graph."""
+    (folder / "input.pbtxt").write_bytes(b"node{" + data + b"}")
+    try:
+        ours = fastgraph.load(folder / "input.pbtxt")
+        theirs = text_format.Parse(b"node{" + data + b"}", fastgraph.GraphDef())
+    except (fastgraph.Error, text_format.ParseError, UnicodeError):
+        return
+    assert fastgraph.diff(ours, theirs) == []
+
+
 def fuzz_size(data: bytes, folder: Path) -> None:
     for parse in (sizes.parse_size, sizes.parse_count):
         with contextlib.suppress(fastgraph.Error):
@@ -81,6 +93,11 @@ _TARGETS = {
         _META_GRAPH + _BINARY,
         b"\x08\x01\x12\x0e\x12\x0c\n\x06\n\x01a\x12\x01B\x22\x02\x08\x01",
         b"meta_graphs { meta_info_def { tags: 'serve' } graph_def {" + _TEXT + b"} }",
+    ),
+    "text": (
+        fuzz_text,
+        rb"""name: 'a\x41\101\u00e9\n' "b"; input: ['c'] attr <key: 'k', value {f: -1.5e-3f}>""",
+        b"attr {value: {list {i: [0x1f, -017] b: [t, false] type: [1, DT_HALF] f: [inf, .5]}}}",
     ),
     "size": (fuzz_size, b"1.5GiB - 1", b"4,194,304 bytes", b"1e6+2_0kB"),
     "spec": (

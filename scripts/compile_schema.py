@@ -12,4 +12,4 @@ ROOT = Path(__file__).resolve().parent.parent
 if __name__ == "__main__":
     output = sys.argv[1] if len(sys.argv) > 1 else ROOT / "src/fastgraph/data/schema.binpb"
     options = [f"-I{ROOT / 'proto'}", "--include_imports", f"--descriptor_set_out={output}"]
-    subprocess.run(["protoc", *options, "graph.proto", "text_wrappers.proto"], check=True)
+    subprocess.run(["protoc", *options, "graph.proto"], check=True)

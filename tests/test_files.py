@@ -227,7 +227,7 @@ def test_tensorflows_own_text_saved_model(tf, tmp_path):
         (b'model_checkpoint_path: "model.ckpt"\n', "checkpoint"),
         (b"\0\0\x06\x08\x01" + bytes.fromhex("57fb808b247547db"), "checkpoint"),
         ("node {}".encode("utf-16"), "UTF-16"),
-        (b"node {}\n# caf\xe9\n", "line 2: the text is not UTF-8"),
+        (b"node {}\nnode {attr {value {s: 'caf\xe9'}}}", "line 2: the text is not UTF-8"),
         (b"\x50\x01", "not a GraphDef"),
         (b"\n\x08\n\x01a\x15\0\0\0\0", "not a GraphDef"),
         (b"\x08\x01", "no graph"),
@@ -244,7 +244,7 @@ def test_tensorflows_own_text_saved_model(tf, tmp_path):
         (field(1, wire(function_testlib.swap().signature)) * 2, "not a GraphDef"),  # An OpList.
         (b"node { name: 'a' }\n\0\0", "line 2"),
         (b"node { attr { key: 'a' value { type: 99999999999 } } }", "range"),
-        (b'graph_def { node { name: "' + rb"\"\'" * 200_000, "ends inside a message"),
+        (b'graph_def { node { name: "' + rb"\"\'" * 200_000, "not closed"),
         (b"node {" + b"attr { value { func { " * 40 + b"}}}" * 40 + b"}", "nested"),
         (b"node {" + b"attr { value { func { " * 5000, "nested"),
         (b"graph_def {} x {" + b"x { " * 5000 + b"}" * 5001, "nested"),
@@ -412,12 +412,3 @@ def test_meta_graphs_that_start_oddly(path):
 def test_tags_mean_nothing_to_a_plain_graph(sample, path):
     save(sample, path)
     assert load(path, tags="train") == sample
-
-
-def test_long_strings_in_text_are_read_whole(path):
-    rng = random.Random(0)
-    escapes = [r"\\", r"\'", r"\"", r"\1", r"\001", r"\x41", r"\303\251", "#", "7", " "]
-    a, b = ("".join(rng.choices(escapes, k=9000)).replace(r"\17", "") for _ in range(2))
-    text = f"""node {{ name: "{a}'" op: '"{b}' }} # "{a}\nnode {{ name: 'last' }}"""
-    path.write_text(text)
-    assert load(path) == parse(text)

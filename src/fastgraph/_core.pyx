@@ -5,6 +5,8 @@ include "_native/buffer.pyx"
 include "_native/text.pyx"
 include "_native/wire.pyx"
 include "_native/nesting.pyx"
+include "_native/tokens.pyx"
+include "_native/text_format.pyx"
 
 # Generating graphs.
 include "_native/random.pyx"

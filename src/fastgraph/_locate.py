@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Iterator
 
 from fastgraph._wire_file import LENGTH, SLICE_BYTES, VARINT, Field, Span, WireFile
 from fastgraph.errors import FileFormatError, InvalidArgumentError
-
-T = TypeVar("T")
 
 # The wire type of each known field.
 _GRAPH_FIELDS = {1: LENGTH, 2: LENGTH, 3: VARINT, 4: LENGTH, 5: LENGTH}
 _NODE_FIELDS = dict.fromkeys(range(1, 8), LENGTH)
 
-_GRAPH_DEF = _META_GRAPHS = 2  # Field numbers in MetaGraphDef and in SavedModel.
+_GRAPH_DEF = META_GRAPHS = 2  # Field numbers in MetaGraphDef and in SavedModel.
 _META_INFO, _TAGS = 1, 4
 _OP = 2  # In NodeDef, after the name.
 _PEEKED_FIELDS = 8
@@ -55,25 +52,24 @@ def graph_span(file: WireFile, tags: frozenset[str] | None) -> Span:
     inner = next((f.payload for f in fields if (f.number, f.wire_type) == (2, LENGTH)), None)
 
     if fields[0][:2] == (1, VARINT) or (inner and _is_meta_graph(file, inner)):
-        meta_graphs = file.payloads(file.whole, _META_GRAPHS)
+        meta_graphs = file.payloads(file.whole, META_GRAPHS)
     elif _is_meta_graph(file, file.whole) or _is_meta_info(file, fields):
         meta_graphs = [file.whole]
     else:
         _check_is_graph(file)
         return file.whole
-    return choose_graph([_tags_and_graph(file, span) for span in meta_graphs], tags)
+    return graph_in_meta_graphs(file, meta_graphs, tags)
 
 
-def choose_graph(
-    candidates: Sequence[tuple[Iterable[str], T | None]], tags: frozenset[str] | None
-) -> T:
-    """Picks among (tags, graph) pairs."""
-    if not candidates:
+def graph_in_meta_graphs(
+    file: WireFile, meta_graphs: list[Span], tags: frozenset[str] | None
+) -> Span:
+    tagged = [_tags_and_graph(file, span) for span in meta_graphs]
+    if not tagged:
         raise FileFormatError("it holds no graph")
-    if tags is None and len(candidates) == 1:
-        matches = [candidates[0][1]]
+    if tags is None and len(tagged) == 1:
+        matches = [tagged[0][1]]
     else:
-        tagged = [(frozenset(found), graph) for found, graph in candidates]
         wanted = frozenset(["serve"]) if tags is None else tags
         matches = [graph for found, graph in tagged if found == wanted]
         if not matches and tags is None:
@@ -149,7 +145,7 @@ def _check_is_graph(file: WireFile) -> None:
         raise FileFormatError("it is not a GraphDef, a MetaGraphDef or a SavedModel")
 
 
-def _tags_and_graph(file: WireFile, meta_graph: Span) -> tuple[list[str], Span | None]:
+def _tags_and_graph(file: WireFile, meta_graph: Span) -> tuple[set[str], Span | None]:
     tags = [
         file.head(tag, SLICE_BYTES).decode(errors="replace")
         for info in file.payloads(meta_graph, _META_INFO)
@@ -158,4 +154,4 @@ def _tags_and_graph(file: WireFile, meta_graph: Span) -> tuple[list[str], Span |
     graphs = file.payloads(meta_graph, _GRAPH_DEF)
     if len(graphs) > 1:
         raise FileFormatError(f"the meta graph at byte {meta_graph.start:,} holds several graphs")
-    return tags, graphs[0] if graphs and graphs[0].size else None
+    return set(tags), graphs[0] if graphs and graphs[0].size else None

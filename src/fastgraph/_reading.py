@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import io
 import os
-import re
 from collections.abc import Callable, Iterable
 from typing import Any, BinaryIO, TypeVar
 
@@ -15,14 +14,12 @@ from fastgraph._locate import foreign_format, graph_span
 from fastgraph._memory import require_memory
 from fastgraph._paths import PathLike, path_text
 from fastgraph._schema import AnyMessage, GraphDef
+from fastgraph._text_reader import looks_like_text, to_binary
 from fastgraph._wire_file import PARSE_ERRORS, Progress, Span, WireFile, merge_span
 from fastgraph.errors import FileFormatError, InvalidArgumentError, InvalidTypeError
 
 T = TypeVar("T")
 
-# The tag of a node's op is one of these, so binary graphs have them from the start.
-_CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
-_OPENS_A_MESSAGE = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|#.*\n)*[a-z_]+[\s:]*[{<]")
 _SNIFFED_BYTES = 4096
 _READ_WHOLE_BYTES = 4 << 20  # Stays in cache, so slices would only add work.
 
@@ -38,17 +35,20 @@ def load(path: PathLike, *, tags: str | Iterable[str] | None = None) -> AnyMessa
 
 
 def load_with_progress(path: PathLike, tags: Any, progress: Progress | None) -> AnyMessage:
-    def parse(file: WireFile, span: Span) -> AnyMessage:
-        if span.size <= _READ_WHOLE_BYTES:
-            with contextlib.suppress(*PARSE_ERRORS):  # Slice by slice, the fault is then located.
-                return GraphDef.FromString(file.read(span))
-        require_memory(span.size, "its graph")
-        graph = GraphDef()
-        file.progress = progress
-        merge_span(graph, file, span)
-        return graph
+    return read_graph_file(
+        path, tags, lambda file, span: _parse(file, span, progress), lambda graph: graph
+    )
 
-    return read_graph_file(path, tags, parse, lambda graph: graph)
+
+def _parse(file: WireFile, span: Span, progress: Progress | None) -> AnyMessage:
+    if span.size <= _READ_WHOLE_BYTES:
+        with contextlib.suppress(*PARSE_ERRORS):  # Slice by slice, the fault is then located.
+            return GraphDef.FromString(file.read(span))
+    require_memory(span.size, "its graph")
+    graph = GraphDef()
+    file.progress = progress
+    merge_span(graph, file, span)
+    return graph
 
 
 def graph_file(path: PathLike) -> str:
@@ -78,14 +78,15 @@ def read_graph_file(
         try:
             if file.whole.size == 0:
                 raise FileFormatError("the file is empty")
-            readers = [
-                lambda: from_binary(file, graph_span(file, wanted)),
-                lambda: from_text(_read_text(stream, wanted)),
-            ]
-            head = file.head(file.whole, _SNIFFED_BYTES)
-            if _OPENS_A_MESSAGE.match(head) or not _CONTROL_BYTE.search(head):
-                readers.reverse()
-            return _first_success(*readers)
+            if not looks_like_text(file.head(file.whole, _SNIFFED_BYTES)):
+                return from_binary(file, graph_span(file, wanted))
+            try:
+                return from_text(_parse_text(stream, wanted))
+            except FileFormatError:
+                # A binary graph of bare names may have no control byte.
+                with contextlib.suppress(FileFormatError, InvalidArgumentError):
+                    return from_binary(file, graph_span(file, wanted))
+                raise
         except FileFormatError as error:
             foreign = foreign_format(file, name)
             cause = f"it appears to be {foreign}" if foreign else error
@@ -94,33 +95,14 @@ def read_graph_file(
             raise type(error)(printable(f"Cannot load {name}: {error}".rstrip(".") + ".")) from None
 
 
-def _first_success(likely: Callable[[], T], unlikely: Callable[[], T]) -> T:
-    """Text may have a control byte in a string, and a graph of bare names may have none."""
-    try:
-        return likely()
-    except FileFormatError as error:
-        try:
-            return unlikely()
-        except (FileFormatError, InvalidArgumentError):
-            raise error from error.__cause__
-
-
-def _read_text(stream: BinaryIO, tags: frozenset[str] | None) -> AnyMessage:
-    from fastgraph._text_reader import parse_text  # Slow to import, and seldom needed.
-
-    stream.seek(0)
-    reader = io.TextIOWrapper(stream, encoding="utf-8-sig")
-    lines: list[str] = []
-    try:
-        lines.extend(reader)  # By lines, so that a large binary file fails at once.
-    except UnicodeDecodeError as error:
-        line = len(lines) + error.object.count(b"\n", 0, error.start) + 1
-        raise FileFormatError(f"line {line}: the text is not UTF-8") from error
-    finally:
-        reader.detach()
-    text = "".join(lines)
-    del lines
-    return parse_text(text, tags)
+def _parse_text(stream: BinaryIO, tags: frozenset[str] | None) -> AnyMessage:
+    file = WireFile(stream)
+    require_memory(file.whole.size, "its text")
+    file, span = to_binary(file.read(file.whole), tags)  # Which lets go of the text.
+    graph = _parse(file, span, None)
+    if not graph.ListFields():
+        raise FileFormatError("it holds no graph")
+    return graph
 
 
 def _tag_set(tags: Any) -> frozenset[str] | None:

@@ -2,116 +2,65 @@
 
 from __future__ import annotations
 
+import functools
+import io
 import re
-from collections.abc import Iterator
 from typing import Any
 
-from google.protobuf import text_format
+from google.protobuf.descriptor import FieldDescriptor
 
-from fastgraph import _schema
-from fastgraph._limits import MAX_NESTING
-from fastgraph._locate import choose_graph
-from fastgraph._serialize import byte_size
-from fastgraph.errors import FileFormatError, InvalidArgumentError
+from fastgraph._core import MessageSpec
+from fastgraph._locate import META_GRAPHS, graph_in_meta_graphs
+from fastgraph._schema import GraphDef
+from fastgraph._wire_file import Span, WireFile
 
-_GAP = r"(?:\s|#[^\n]*\n)*"
-_FIRST_FIELD = re.compile(_GAP + r"(\w+)")
+_FIRST_FIELD = re.compile(
+    rb"(?:\xef\xbb\xbf)?(?:\s|\xc2\xa0|#[^\r\n]*[\r\n])*(?P<name>[a-z_]+)\s*[:{<[]"
+)
 _WRAPPER_FIELD = re.compile(
-    r"\b(?:(?P<saved_model>saved_model_schema_version|meta_graphs)|meta_info_def|graph_def)\b"
+    rb"\b(?:(?P<saved_model>saved_model_schema_version|meta_graphs)|meta_info_def|graph_def)\b"
 )
-
-_LONG_LINE = re.compile(r"^.{4096,}", re.MULTILINE)
-_QUOTE_OR_COMMENT = re.compile("[\"'#]")
-_STRETCH_OF_STRING = {q: re.compile(rf"[^{q}\\]*(?:\\.[^{q}\\]*){{0,1000}}") for q in "\"'"}
-
-# Just enough of the grammar to find the end of a message: brackets, and what can hide them.
-# A string need not close, or one that is cut short would be scanned again from each of its quotes.
-_LANDMARK = re.compile(
-    r"""(?=[g{}<>"'#])(?:(?P<open>(?P<graph>\bgraph_def""" + f"{_GAP}(?::{_GAP})?)?" + r"""[{<])"""
-    r"""|(?P<close>[}>])|"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|'[^'\\\n]*(?:\\.[^'\\\n]*)*'?|#[^\n]*)"""
-)
+# The tag of a node's op is one of these, so binary graphs have them from the start.
+_CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 
 
-def parse_text(text: str, tags: frozenset[str] | None) -> _schema.AnyMessage:
-    text = _LONG_LINE.sub(_split_long_strings, text)
-    first = _FIRST_FIELD.match(text)
-    if (
-        first
-        and first[1] not in _schema.GraphDef.DESCRIPTOR.fields_by_name
-        and (wrapper := _WRAPPER_FIELD.search(text, first.start(1)))
-    ):
-        text = _unwrap(text, bool(wrapper["saved_model"]), tags)
-    graph = _parse(text, _schema.GraphDef(), lenient=False)
-    try:
-        size = byte_size(graph)  # Holds text to the limits that binary has.
-    except InvalidArgumentError as error:
-        raise FileFormatError(str(error).rstrip(".")) from error
-    if size == 0:
-        raise FileFormatError("it holds no graph")
-    return graph
+def looks_like_text(head: bytes) -> bool:
+    return not _CONTROL_BYTE.search(head) or bool(_FIRST_FIELD.match(head))
 
 
-def _split_long_strings(match: re.Match[str]) -> str:
-    """Into adjacent ones, which protobuf joins. It spends 250 bytes on each escape in a string."""
-    line, parts, start, at = match[0], [], 0, 0
-    while (opening := _QUOTE_OR_COMMENT.search(line, at)) and (quote := opening[0]) != "#":
-        at = opening.end()
-        while stretch := _STRETCH_OF_STRING[quote].match(line, at):
-            at = stretch.end()
-            if not line.startswith("\\", at, -1):
-                break
-            parts += [line[start:at], f"{quote} {quote}"]
-            start = at
-        at += 1
-    return "".join([*parts, line[start:]])
+def to_binary(text: bytes, tags: frozenset[str] | None) -> tuple[WireFile, Span]:
+    """The text in the wire format, and where in that the graph is."""
+    first, wrapper = _FIRST_FIELD.match(text), None
+    if first and first["name"].decode() not in GraphDef.DESCRIPTOR.fields_by_name:
+        wrapper = _WRAPPER_FIELD.search(text, first.start("name"))
+    wrappings = 0 if not wrapper else 2 if wrapper["saved_model"] else 1
+    file = WireFile(io.BytesIO(_specs()[wrappings].to_wire(text, -wrappings)))
+    if not wrapper:
+        return file, file.whole
+    meta_graphs = file.payloads(file.whole, META_GRAPHS) if wrappings == 2 else [file.whole]
+    return file, graph_in_meta_graphs(file, meta_graphs, tags)
 
 
-def _parse(text: str, message: Any, lenient: bool) -> Any:
-    try:
-        return text_format.Parse(text, message, allow_unknown_field=lenient)
-    except text_format.ParseError as error:
-        # protobuf quotes the whole line, which may be a tensor of megabytes.
-        detail = re.sub(r"^\d+:\d+ : (?:'.*': )?", "", str(error))
-        line = error.GetLine() or text.count("\n") + 1
-        raise FileFormatError(f"line {line}: {detail[:200].rstrip('.')}") from error
-    except ValueError as error:  # An enum's number that is out of range, which comes with no line.
-        raise FileFormatError(str(error)[:200]) from error
-    except RecursionError as error:
-        raise FileFormatError(f"messages are nested more than {MAX_NESTING} deep") from error
+@functools.cache
+def _specs() -> tuple[MessageSpec, MessageSpec, MessageSpec]:
+    """A GraphDef, and as much of a MetaGraphDef and a SavedModel as leads to it."""
+    graph = _spec_of(GraphDef.DESCRIPTOR, {})
+    info, meta_graph, saved_model = (MessageSpec("", True) for _ in range(3))
+    info.add("tags", 4, FieldDescriptor.TYPE_STRING, None, None)
+    meta_graph.add("meta_info_def", 1, FieldDescriptor.TYPE_MESSAGE, "info", info)
+    meta_graph.add("graph_def", 2, FieldDescriptor.TYPE_MESSAGE, "graph", graph)
+    saved_model.add("meta_graphs", META_GRAPHS, FieldDescriptor.TYPE_MESSAGE, None, meta_graph)
+    return graph, meta_graph, saved_model
 
 
-def _unwrap(text: str, is_saved_model: bool, tags: frozenset[str] | None) -> str:
-    """The text of the chosen GraphDef, on the lines where it stood."""
-    cuts = list(_graph_bodies(text, depth_of_graphs=int(is_saved_model)))
-    outline, position = [], 0
-    for number, (start, end) in enumerate(cuts):
-        outline += [text[position:start], f"cut: {number}", "\n" * text.count("\n", start, end)]
-        position = end
-    outline.append(text[position:])
-
-    kind = "SavedModelOutline" if is_saved_model else "MetaGraphOutline"
-    wrapper = _schema.message_class(f"fastgraph.{kind}", _schema.own_pool())()
-    _parse("".join(outline), wrapper, lenient=True)
-    candidates = [
-        (meta.meta_info_def.tags, cuts[meta.graph_def.cut] if meta.HasField("graph_def") else None)
-        for meta in (wrapper.meta_graphs if is_saved_model else [wrapper])
-    ]
-    start, end = choose_graph(candidates, tags)
-    return "\n" * text.count("\n", 0, start) + text[start:end]
-
-
-def _graph_bodies(text: str, depth_of_graphs: int) -> Iterator[tuple[int, int]]:
-    depth, start = 0, None
-    for match in _LANDMARK.finditer(text):
-        if match["open"]:
-            if match["graph"] and depth == depth_of_graphs:
-                start = match.end()
-            depth += 1
-        elif match["close"]:
-            depth -= 1
-            if start is not None and depth == depth_of_graphs:
-                yield start, match.start()
-                start = None
-    if depth > 0:
-        lines = text.count("\n") + 1
-        raise FileFormatError(f"line {lines}: the text ends inside a message")
+def _spec_of(descriptor: Any, made: dict[str, MessageSpec]) -> MessageSpec:
+    if descriptor.full_name not in made:
+        spec = made[descriptor.full_name] = MessageSpec(descriptor.name, False)
+        for field in descriptor.fields:
+            nested: Any = field.message_type and _spec_of(field.message_type, made)
+            if field.enum_type:
+                nested = {value.name.encode(): value.number for value in field.enum_type.values}
+            # No other test for a repeated field works on every version of protobuf.
+            slot = None if field.default_value == [] else (field.containing_oneof or field).name
+            spec.add(field.name, field.number, field.type, slot, nested)
+    return made[descriptor.full_name]

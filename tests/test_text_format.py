@@ -1,0 +1,162 @@
+"""Our parser of the text format, beside protobuf's own."""
+
+import math
+import random
+import struct
+
+import pytest
+from google.protobuf import text_format
+from google.protobuf.descriptor import FieldDescriptor as Type
+from support import parse, wire
+
+import fastgraph
+from fastgraph.errors import FileFormatError
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text):
+        (tmp_path / "g.pbtxt").write_bytes(text.encode() if isinstance(text, str) else text)
+        return fastgraph.load(tmp_path / "g.pbtxt")
+
+    return read
+
+
+def random_scalar(rng, field):
+    if field.type in (Type.TYPE_FLOAT, Type.TYPE_DOUBLE):
+        code = "f" if field.type == Type.TYPE_FLOAT else "d"
+        (number,) = struct.unpack(code, rng.randbytes(struct.calcsize(code)))
+        return math.inf if math.isnan(number) else number
+    if field.type == Type.TYPE_STRING:
+        return "".join(rng.choices("ab7 #{}<>'\"\\\n\r\0é\U0001f600", k=rng.choice([0, 3, 200])))
+    if field.type == Type.TYPE_BYTES:
+        return rng.randbytes(rng.choice([0, 3, 127, 128, 17_000]))
+    if field.type == Type.TYPE_ENUM:
+        return rng.choice([*field.enum_type.values_by_number, 9999])
+    if field.type == Type.TYPE_BOOL:
+        return rng.random() < 0.5
+    span = 2 ** (32 if field.type in (Type.TYPE_INT32, Type.TYPE_UINT32) else 64)
+    lowest = -span // 2 if field.type in (Type.TYPE_INT32, Type.TYPE_INT64) else 0
+    return rng.choice([0, 1, lowest, lowest + span - 1, lowest + rng.randrange(span)])
+
+
+def fill(rng, message, depth):
+    """Sets random fields, of every kind that the schema has."""
+    fields = message.DESCRIPTOR.fields
+    for field in rng.sample(list(fields), min(len(fields), 4) if depth else 0):
+        value, entry = getattr(message, field.name), field.message_type
+        if entry and entry.GetOptions().map_entry:
+            key = random_scalar(rng, entry.fields[0])
+            if entry.fields[1].message_type:
+                fill(rng, value[key], depth - 1)
+            else:
+                value[key] = random_scalar(rng, entry.fields[1])
+        elif entry:
+            child = value.add() if hasattr(value, "add") else value
+            child.SetInParent()
+            fill(rng, child, depth - 1)
+        elif hasattr(value, "extend"):
+            value.extend(random_scalar(rng, field) for _ in range(2))
+        else:
+            setattr(message, field.name, random_scalar(rng, field))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_graphs_in_every_style(read, seed):
+    rng, graph = random.Random(seed), fastgraph.GraphDef()
+    fill(rng, graph, 6)
+    fill(rng, graph.node.add().attr["value"].tensor, 2)
+    styles = ["as_utf8", "as_one_line", "use_short_repeated_primitives", "pointy_brackets"]
+    text = text_format.MessageToString(graph, **{style: rng.random() < 0.5 for style in styles})
+    assert wire(read(text)) == wire(graph)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "list {i: [0, -0, 017, 0x1F, -0X8000000000000000, 9223372036854775807]}",
+        "list {f: [1, -0, .5, 5., 1e3, 1E-3f, 2F, 1e39, inf, -Infinity, NaN, 1e-46]}",
+        "list {b: [t, f, True, False, true, false, 1, 0]}",
+        "list {type: [1, DT_HALF, 999, -1]; i: [], s: []}",
+        "list: < shape: [{}, <unknown_rank: true>] shape {} >",
+        r"""s: '\a\b\f\n\r\t\v\\\'\"' "'#" # 'no'""" + "\n '\\0\\18\\1011\\x4\\x41z'",
+        "s:'é'",
+    ],
+)
+def test_spellings(read, value):
+    text = f"node{{attr{{key:'k'value{{i:1}}}}attr{{key:'k',value{{{value}}};}}}}"
+    assert wire(read(text)) == wire(parse(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "same_as"),
+    [
+        (r"node {name: '\u00e9\U0001F600\?'}", "node {name: 'é\U0001f600?'}"),
+        ("version: - 5 node [{}, {}]", "version: -5 node {} node {}"),
+        (b"node\xc2\xa0{} # caf\xe9", "node {}"),
+    ],
+)
+def test_spellings_that_some_versions_of_protobuf_refuse(read, text, same_as):
+    assert read(text) == parse(same_as)
+
+
+def test_the_largest_float_stays_finite(read):
+    graph = read("node {attr {value {list {f: [3.4028235e+38, 3.40282347e+38]}}}}")
+    assert graph.node[0].attr[""].list.f == [(2 - 2**-23) * 2**127] * 2
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [
+        ("i: 9223372036854775808", "range of int64"),
+        ("i: 99999999999999999999999", "range of int64"),
+        ("i: 1.0", "found '1.0"),
+        ("i: 08", "found '08"),
+        ("i: 0x", "found '0x"),
+        ("i:", "found '}"),
+        ("i 1", "expected ':'"),
+        ("i: [1]", r"found '\["),
+        ("i: 1 i: 2", "given twice"),
+        ("i: 1 f: 2", "excludes it"),
+        ("tensor {uint32_val: -1}", "range of uint32"),
+        ("tensor {int_val: 2147483648}", "range of int32"),
+        ("f: 1x", "a number"),
+        ("f: 0x10", "a number"),
+        ("f: '1'", "a number"),
+        ("b: yes", "true or false"),
+        ("type: DT_NOPE", "found 'DT_NOPE"),
+        ("s: a", "a string"),
+        ("s: 'a", "not closed"),
+        (r"s: '\q'", "escape"),
+        (r"s: '\400'", "escape"),
+        (r"s: '\xg'", "escape"),
+        (r"s: '\ud800'", "escape"),
+        (r"placeholder: '\351'", "not UTF-8"),
+        ("list {i: [1 2]}", "expected ','"),
+        ("list {i: [1,]}", "found ']"),
+        ("list {>", "found '>"),
+        ("list: 1", "expected '{'"),
+        ("[an.extension] {}", "a field's name"),
+        ("nope: 1", "AttrValue has no field 'nope'"),
+    ],
+)
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_faults_are_named_with_their_line(read, value, cause, newline):
+    with pytest.raises(FileFormatError, match=f"line 3: .*{cause}"):
+        read(f"node {{{newline}# note{newline}attr {{value {{{value}}}}}}}")
+
+
+def test_wrappers_skip_anything_that_is_well_formed(read):
+    skipped = "a: -1.5e+3 b: [x, 'y' 'z'] c [{d <>}] 7: 0x1 [type.googleapis.com/e.F] {g: '}'}"
+    inner = f"meta_info_def {{{skipped} tags: 'serve'}} {skipped} graph_def {{node {{}}}}"
+    assert read(inner) == read(f"{skipped} meta_graphs {{{inner}}} {skipped}") == parse("node {}")
+
+
+@pytest.mark.parametrize("wrapper", ["%s", "graph_def {%s}", "meta_graphs {graph_def {%s}}"])
+def test_the_nesting_limit_is_that_of_binary(read, wrapper):
+    def nested(depth):
+        return wrapper % ("node {experimental_type {" + "args {" * (depth - 2) + "}" * depth)
+
+    assert str(read(nested(100))).count("{") == 100
+    with pytest.raises(FileFormatError, match="nested more than 100"):
+        read(nested(101))
