@@ -3,6 +3,7 @@ import functools
 import inputs
 import pytest
 from harness import Fresh, sides
+from peer import CppGraph, call
 
 import fastgraph
 from fastgraph._cli.main import main
@@ -47,3 +48,19 @@ def test_binary(race, tmp_path, label, action):
     )
     source.unlink()
     clear()
+
+
+@sides
+@pytest.mark.parametrize("action", ["load", "save"])
+@pytest.mark.parametrize("label", ["inception_v3", "32 MiB of constants"])
+def test_text(race, tf, tmp_path, label, action):
+    is_model = label in inputs.SHAPES
+    graph = inputs.shape(label) if is_model else fastgraph.make_graph_def_of_size(32 << 20)
+    path, cpp = tmp_path / "g.pbtxt", CppGraph.of(graph)
+    fastgraph.save(graph, path)
+    text = path.read_bytes()
+    ours, theirs = {
+        "load": (lambda: fastgraph.load(path), lambda: CppGraph(call("parse_text", text))),
+        "save": (lambda: fastgraph.save(graph, path), lambda: call("print_text", cpp.address)),
+    }[action]
+    race(f"{action} text, {label}", "C++, without the I/O", us=ours, peer=theirs)

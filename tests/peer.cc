@@ -39,6 +39,17 @@ extern "C" {
 
 const char* last_answer() { return answer.data(); }
 
+GraphDef* parse_text(const char* text) {
+  auto* graph = new GraphDef;
+  CHECK(protobuf::TextFormat::ParseFromString(text, graph));
+  return graph;
+}
+
+long print_text(const GraphDef* graph) {
+  CHECK(protobuf::TextFormat::PrintToString(*graph, &answer));
+  return answer.size();
+}
+
 GraphDef* parse(const char* data, long size) {
   auto* graph = new GraphDef;
   CHECK(graph->ParseFromArray(data, size));

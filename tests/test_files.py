@@ -46,10 +46,10 @@ def path(tmp_path):
 @pytest.fixture(scope="module")
 def sample():
     nodes = [*fastgraph.make_graph_def_with_topology("random", 9, seed=1).node]
-    nodes.append(function_testlib.ndef("é", "Op", ["node_1"], {"f": -0.0, "s": b"\xff#}"}))
+    nodes.append(function_testlib.ndef("é", "Op", ["node_1"], {"f": -0.0, "ff": 1, "s": b"\xff#}"}))
     graph = function_testlib.gdef(nodes, [function_testlib.x_times_two(), function_testlib.swap()])
     graph.library.gradient.add(function_name="Swap", gradient_func="Swap")
-    graph.library.function[0].arg_attr[0].attr["k"].i = 1
+    graph.library.function[0].arg_attr[1].attr["k"].i = 1
     graph.debug_info.files.append("model.py")
     return graph
 
@@ -95,7 +95,8 @@ def test_text_is_what_protobuf_prints(sample, path):
     graph.library.function.add().node_def.extend([sample.node[0]] * 1100)  # Too many for one run.
     save(graph, path.with_suffix(".pbtxt"))
     text = path.with_suffix(".pbtxt").read_text("utf-8")
-    assert text in (str(graph), text_format.MessageToString(graph)) and parse(text) == graph
+    expected = text_format.MessageToString(graph, as_utf8=True)
+    assert text == expected.replace("f: -0.0", "f: -0")  # As in C++.
 
 
 def test_text_keeps_every_bit_of_numbers_and_strings(path):

@@ -1,5 +1,6 @@
-"""Our parser of the text format, beside protobuf's own."""
+"""Our parser and printer of the text format, beside protobuf's own."""
 
+import ctypes
 import math
 import random
 import struct
@@ -7,7 +8,7 @@ import struct
 import pytest
 from google.protobuf import text_format
 from google.protobuf.descriptor import FieldDescriptor as Type
-from support import parse, wire
+from support import clone, corpus_entries, parse, wire
 
 import fastgraph
 from fastgraph.errors import FileFormatError
@@ -62,13 +63,15 @@ def fill(rng, message, depth):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_random_graphs_in_every_style(read, seed):
+def test_random_graphs_in_every_style(read, tmp_path, seed):
     rng, graph = random.Random(seed), fastgraph.GraphDef()
     fill(rng, graph, 6)
     fill(rng, graph.node.add().attr["value"].tensor, 2)
     styles = ["as_utf8", "as_one_line", "use_short_repeated_primitives", "pointy_brackets"]
     text = text_format.MessageToString(graph, **{style: rng.random() < 0.5 for style in styles})
     assert wire(read(text)) == wire(graph)
+    fastgraph.save(graph, tmp_path / "saved.pbtxt")
+    assert wire(parse((tmp_path / "saved.pbtxt").read_text("utf-8"))) == wire(graph)
 
 
 @pytest.mark.parametrize(
@@ -160,3 +163,16 @@ def test_the_nesting_limit_is_that_of_binary(read, wrapper):
     assert str(read(nested(100))).count("{") == 100
     with pytest.raises(FileFormatError, match="nested more than 100"):
         read(nested(101))
+
+
+@pytest.mark.parametrize("entry", corpus_entries())
+def test_the_corpus_prints_as_in_tensorflows_cpp(tf_2_21, tmp_path, entry, corpus_graph):
+    from peer import CppGraph, call
+
+    graph = clone(corpus_graph(entry))
+    graph.DiscardUnknownFields()
+    fastgraph.save(graph, tmp_path / "g.pbtxt")
+    cpp = CppGraph.of(graph)
+    size = call("print_text", cpp.address)
+    expected = ctypes.string_at(call("last_answer"), size)
+    assert (tmp_path / "g.pbtxt").read_bytes().splitlines() == expected.splitlines()

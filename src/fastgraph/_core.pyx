@@ -5,8 +5,12 @@ include "_native/buffer.pyx"
 include "_native/text.pyx"
 include "_native/wire.pyx"
 include "_native/nesting.pyx"
+
+# The text format.
+include "_native/message_spec.pyx"
 include "_native/tokens.pyx"
-include "_native/text_format.pyx"
+include "_native/text_parser.pyx"
+include "_native/text_printer.pyx"
 
 # Generating graphs.
 include "_native/random.pyx"

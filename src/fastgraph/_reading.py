@@ -14,7 +14,7 @@ from fastgraph._locate import foreign_format, graph_span
 from fastgraph._memory import require_memory
 from fastgraph._paths import PathLike, path_text
 from fastgraph._schema import AnyMessage, GraphDef
-from fastgraph._text_reader import looks_like_text, to_binary
+from fastgraph._text_format import looks_like_text, to_binary
 from fastgraph._wire_file import PARSE_ERRORS, Progress, Span, WireFile, merge_span
 from fastgraph.errors import FileFormatError, InvalidArgumentError, InvalidTypeError
 

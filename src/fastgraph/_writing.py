@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import functools
 import warnings
-from collections.abc import Callable
 from typing import BinaryIO
 
 from fastgraph import _core, _serialize
 from fastgraph._limits import MAX_MESSAGE_BYTES
 from fastgraph._locate import graph_span
 from fastgraph._paths import PathLike, names_text_file, path_text, replacing
-from fastgraph._schema import AnyMessage, TensorProto
+from fastgraph._schema import AnyMessage
+from fastgraph._text_format import to_text
 from fastgraph._wire_file import Progress, WireFile
 from fastgraph.errors import Error, InvalidArgumentError, InvalidTypeError
 
@@ -62,38 +61,18 @@ def _looks_like_a_graph(file: WireFile) -> bool:
 
 
 def _write_text(
-    message: AnyMessage, file: BinaryIO, progress: Progress | None, indent: bytes = b""
+    message: AnyMessage, file: BinaryIO, progress: Progress | None, indent: int = 0
 ) -> int:
     """Returns about the binary size."""
     size = 0
     for part in _serialize.parts(message):
         if isinstance(part, _serialize.Nested):
-            file.write(b"%s%s {\n" % (indent, part.field.name.encode()))
-            size += _write_text(part.message, file, progress, indent + b"  ")
-            file.write(indent + b"}\n")
-            continue
-        known = type(message).FromString(part)
-        known.DiscardUnknownFields()
-        if known.ByteSize() != len(part):
-            raise InvalidArgumentError(
-                "The graph has fields that this schema does not know, and text would lose them. "
-                "Save it as binary."
-            )
-        text = _text_printer()(known).encode()
-        if indent:
-            text = indent + text[:-1].replace(b"\n", b"\n" + indent) + b"\n"
-        file.write(text)
-        size += len(part)
-        if progress:
-            progress(len(part))
+            file.write(f"{' ' * indent}{part.field.name} {{\n".encode())
+            size += _write_text(part.message, file, progress, indent + 2)
+            file.write(b" " * indent + b"}\n")
+        else:
+            file.write(to_text(message.DESCRIPTOR.name, part, indent))
+            size += len(part)
+            if progress:
+                progress(len(part))
     return size
-
-
-@functools.cache
-def _text_printer() -> Callable[[AnyMessage], str]:
-    """upb's `str` is ten times as fast, but in protobuf 5 it leaves quotes in bytes unescaped."""
-    if '\\"' in str(TensorProto(tensor_content=b'"')):
-        return str
-    from google.protobuf import text_format  # Slow to import, and seldom needed.
-
-    return text_format.MessageToString

@@ -1,86 +1,21 @@
 # Turns protobuf's text format into its wire format. protobuf's own parser is pure Python: it reads
 # a few megabytes a second, and takes 250 bytes of memory for each escape in a tensor.
 
-cimport cython
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memmove
 
-cdef enum:  # Types of field, numbered as in FieldDescriptor.
-    TYPE_DOUBLE = 1
-    TYPE_FLOAT = 2
-    TYPE_INT64 = 3
-    TYPE_UINT64 = 4
-    TYPE_INT32 = 5
-    TYPE_FIXED64 = 6
-    TYPE_BOOL = 8
-    TYPE_STRING = 9
-    TYPE_MESSAGE = 11
-    TYPE_BYTES = 12
-    TYPE_UINT32 = 13
-    TYPE_ENUM = 14
-
-cdef dict BOOLEANS = {
-    b"true": 1, b"True": 1, b"t": 1, b"1": 1, b"false": 0, b"False": 0, b"f": 0, b"0": 0,
-}
+cdef MessageSpec UNKNOWN_MESSAGE = MessageSpec("", skips_unknown=True)
 
 
-@cython.final
-@cython.internal
-cdef class FieldSpec:
-    cdef bytes name
-    cdef uint32_t number
-    cdef int type
-    cdef uint64_t slot  # A bit that the fields of a oneof share; 0 for a repeated field.
-    cdef MessageSpec message
-    cdef dict enum_numbers
-
-
-@cython.final
-cdef class MessageSpec:
-    """MessageSpec(name, skips_unknown)\n--\n\n"""
-
-    cdef str name
-    cdef bint skips_unknown
-    cdef list fields
-    cdef dict slots
-
-    def __init__(self, str name, bint skips_unknown):
-        self.name, self.skips_unknown, self.fields, self.slots = name, skips_unknown, [], {}
-
-    def add(self, str name, number, field_type, slot, nested):
-        """Fields with the same `slot` exclude each other and themselves; None allows repeats.
-
-        `nested` is the MessageSpec of a message, or the numbers of an enum by name, as bytes.
-        """
-        cdef FieldSpec field = FieldSpec.__new__(FieldSpec)
-        field.name, field.number, field.type = name.encode(), number, field_type
-        if slot is not None:
-            field.slot = <object>1 << self.slots.setdefault(slot, len(self.slots))
-        if field_type == TYPE_MESSAGE:
-            field.message = <MessageSpec?>nested
-        else:
-            field.enum_numbers = nested
-        self.fields.append(field)
-
-    def to_wire(self, bytes text, int depth):
-        """Serializes a message of this type, which itself lies `depth` levels down."""
-        cdef Buffer out = Buffer.__new__(Buffer)
-        cdef Tokens tokens = Tokens(text)
-        parse_fields(tokens, self, out, 0, depth)
-        if tokens.at != tokens.end:
-            raise tokens.unexpected(tokens.at, "a field's name")
-        return out.exposed()
-
-    cdef inline FieldSpec find(self, Text name):
-        cdef FieldSpec field
-        for field in self.fields:
-            if same_text(bytes_text(field.name), name):
-                return field
-        return None
-
-
-cdef MessageSpec UNKNOWN_MESSAGE = MessageSpec("", True)
+def text_to_wire(MessageSpec spec not None, bytes text, int depth):
+    """Serializes a message, which itself lies `depth` levels down."""
+    cdef Buffer out = Buffer.__new__(Buffer)
+    cdef Tokens tokens = Tokens(text)
+    parse_fields(tokens, spec, out, 0, depth)
+    if tokens.at != tokens.end:
+        raise tokens.unexpected(tokens.at, "a field's name")
+    return out.exposed()
 
 
 cdef int parse_fields(
@@ -97,7 +32,7 @@ cdef int parse_fields(
         name = tokens.word()
         if tokens.at == tokens.end and closing:
             raise tokens.error(tokens.at, "the text ends inside a message")
-        field = spec.find(name)
+        field = spec.with_name(name)
         if field is None:
             check_may_skip(tokens, spec, name)
         elif filled & field.slot:
@@ -151,7 +86,7 @@ cdef int parse_value(
     if field is None:
         skip_value(tokens, out, is_message, depth)
         out.size = start
-    elif is_message or field.type == TYPE_STRING or field.type == TYPE_BYTES:
+    elif field.wire_type == LENGTH:
         payload = write_header(out.extend(MAX_HEADER), field.number, 0)
         start = out.size = payload - out.data
         if is_message:
@@ -194,33 +129,29 @@ cdef int skip_value(Tokens tokens, Buffer scratch, bint is_message, int depth) e
 
 
 cdef inline int parse_number(Tokens tokens, FieldSpec field, Buffer out) except -1:
-    cdef int wire_type = VARINT
     cdef uint64_t value = 0
-    cdef double real
-    cdef float narrowed
+    cdef double wide
+    cdef float narrow
     if field.type == TYPE_FLOAT:
-        wire_type, narrowed = FIXED32, <float>tokens.real()
-        memcpy(&value, &narrowed, 4)
+        narrow = <float>tokens.real()
+        memcpy(&value, &narrow, 4)
     elif field.type == TYPE_DOUBLE:
-        wire_type, real = FIXED64, tokens.real()
-        memcpy(&value, &real, 8)
+        wide = tokens.real()
+        memcpy(&value, &wide, 8)
     elif field.type == TYPE_BOOL:
-        value = named_number(tokens, BOOLEANS, "true or false")
+        value = named_number(tokens, field.numbers, "true or false")
     elif field.type == TYPE_ENUM and tokens.at[0] > c"9":
-        value = named_number(tokens, field.enum_numbers, "a known value")
+        value = named_number(tokens, field.numbers, "a known value")
     elif field.type in (TYPE_ENUM, TYPE_INT32, TYPE_UINT32):
         value = tokens.integer(32, field.type != TYPE_UINT32)
-    elif field.type in (TYPE_INT64, TYPE_UINT64, TYPE_FIXED64):
-        value = tokens.integer(64, field.type == TYPE_INT64)
-        wire_type = FIXED64 if field.type == TYPE_FIXED64 else VARINT
     else:
-        raise tokens.error(tokens.at, f"{field.name.decode()!r} has a type that graphs do not use")
+        value = tokens.integer(64, field.type == TYPE_INT64)
 
-    cdef char* end = write_varint(out.extend(MAX_HEADER), field.number << 3 | wire_type)
-    if wire_type == VARINT:
+    cdef char* end = write_varint(out.extend(MAX_HEADER), field.number << 3 | field.wire_type)
+    if field.wire_type == VARINT:
         end = write_varint(end, value)
     else:
-        end = write_text(end, Text(<char*>&value, 4 if wire_type == FIXED32 else 8))
+        end = write_text(end, Text(<char*>&value, 4 if field.wire_type == FIXED32 else 8))
     out.size = end - out.data
     return 0
 
