@@ -41,7 +41,7 @@ def timings_of(file, markers, selection, portable):
         status = subprocess.run(command, env=environment, stdout=sys.stderr).returncode
         if status not in (0, 5):  # 5: nothing was selected.
             raise SystemExit(status)
-        results = json.loads(report.read_text() or "{}").get("benchmarks", [])
+        results = json.loads(report.read_text())["benchmarks"] if report.exists() else []
     rows = {}
     for result in results:
         row = rows.setdefault(result["group"] + ", portable reader" * portable, {})
