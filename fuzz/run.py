@@ -64,7 +64,7 @@ def fuzz_text(data: bytes, folder: Path) -> None:
         theirs = text_format.Parse(b"node{" + data + b"}", fastgraph.GraphDef())
     except (fastgraph.Error, text_format.ParseError, UnicodeError):
         return
-    assert fastgraph.diff(ours, theirs) == []
+    assert rb"\?" in data or fastgraph.diff(ours, theirs) == []  # For that escape we follow C++.
 
 
 def fuzz_size(data: bytes, folder: Path) -> None:

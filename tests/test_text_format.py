@@ -78,7 +78,7 @@ def test_random_graphs_in_every_style(read, tmp_path, seed):
     "value",
     [
         "list {i: [0, -0, 017, 0x1F, -0X8000000000000000, 9223372036854775807]}",
-        "list {f: [1, -0, .5, 5., 1e3, 1E-3f, 2F, 1e39, inf, -Infinity, NaN, 1e-46]}",
+        "list {f: [1, -0, .5, 5., 1e3, 1E-3f, 2f, 1e39, inf, -Infinity, NaN, 1e-46]}",
         "list {b: [t, f, True, False, true, false, 1, 0]}",
         "list {type: [1, DT_HALF, 999, -1]; i: [], s: []}",
         "list: < shape: [{}, <unknown_rank: true>] shape {} >",
