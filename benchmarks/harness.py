@@ -26,6 +26,10 @@ class Fresh(NamedTuple):
     run: Any
 
 
+def to_new_file(path, write):
+    return Fresh(lambda: path.unlink(missing_ok=True), lambda _: write())
+
+
 def shared(relative):
     if not (SHARED / relative).exists():
         pytest.skip(f"../shared/{relative} is absent")

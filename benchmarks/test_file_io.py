@@ -1,8 +1,6 @@
-import functools
-
 import inputs
 import pytest
-from harness import Fresh, sides
+from harness import sides, to_new_file
 from peer import CppGraph, call
 
 import fastgraph
@@ -39,15 +37,14 @@ def test_binary(race, tmp_path, label, action):
             lambda: target.write_bytes(parse().SerializeToString()),
         ),
     }[action]
-    clear = functools.partial(target.unlink, missing_ok=True)
     race(
         f"{action}, {label}",
         "one protobuf call and the I/O",
-        us=Fresh(clear, lambda _: ours()),
-        peer=Fresh(clear, lambda _: plain()),
+        us=to_new_file(target, ours),
+        peer=to_new_file(target, plain),
     )
     source.unlink()
-    clear()
+    target.unlink(missing_ok=True)
 
 
 @sides
@@ -56,11 +53,21 @@ def test_binary(race, tmp_path, label, action):
 def test_text(race, tf, tmp_path, label, action):
     is_model = label in inputs.SHAPES
     graph = inputs.shape(label) if is_model else fastgraph.make_graph_def_of_size(32 << 20)
-    path, cpp = tmp_path / "g.pbtxt", CppGraph.of(graph)
-    fastgraph.save(graph, path)
-    text = path.read_bytes()
+    source, target, cpp = tmp_path / "in.pbtxt", tmp_path / "out.pbtxt", CppGraph.of(graph)
+    fastgraph.save(graph, source)
     ours, theirs = {
-        "load": (lambda: fastgraph.load(path), lambda: CppGraph(call("parse_text", text))),
-        "save": (lambda: fastgraph.save(graph, path), lambda: call("print_text", cpp.address)),
+        "load": (
+            lambda: fastgraph.load(source),
+            lambda: CppGraph(call("read_text", bytes(source))),
+        ),
+        "save": (
+            lambda: fastgraph.save(graph, target),
+            lambda: call("write_text", cpp.address, bytes(target)),
+        ),
     }[action]
-    race(f"{action} text, {label}", "C++, without the I/O", us=ours, peer=theirs)
+    race(
+        f"{action} text, {label}",
+        "C++",
+        us=to_new_file(target, ours),
+        peer=to_new_file(target, theirs),
+    )

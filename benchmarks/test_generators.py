@@ -4,7 +4,7 @@ import sys
 
 import plain
 import pytest
-from harness import Fresh, sides, sides_with_floor
+from harness import Fresh, sides, sides_with_floor, to_new_file
 
 import fastgraph
 from fastgraph._cli.main import main
@@ -39,10 +39,6 @@ def test_generator(race, reference, label, size, count, target, near_floor):
         peer=lambda: reference(sizes),
         floor=floor,
     )
-
-
-def to_new_file(path, write):
-    return Fresh(lambda: path.unlink(missing_ok=True), lambda _: write())
 
 
 @sides_with_floor

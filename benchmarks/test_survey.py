@@ -7,7 +7,7 @@ import numpy as np
 import plain
 import pytest
 from google.protobuf import text_format
-from harness import Fresh, sides
+from harness import Fresh, sides, to_new_file
 
 import fastgraph
 from fastgraph import GraphDef, function_testlib, graph_analyzer, graph_utils
@@ -28,8 +28,7 @@ def calls(graph, other, path):
     def on_copy(run):
         return Fresh(lambda: inputs.copy_of(other), run)
 
-    def to_file(run):
-        return Fresh(lambda: out.unlink(missing_ok=True), lambda _: run())
+    to_file = functools.partial(to_new_file, out)
 
     def parse(source=path):
         return GraphDef.FromString(source.read_bytes())

@@ -13,6 +13,7 @@
 #include "tensorflow/core/grappler/optimizers/data/graph_utils.h"
 #include "tensorflow/core/grappler/utils.h"
 #include "tensorflow/core/grappler/utils/topological_sort.h"
+#include "tensorflow/core/platform/env.h"
 #include "tensorflow/core/util/equal_graph_def.h"
 
 using namespace tensorflow;
@@ -39,15 +40,14 @@ extern "C" {
 
 const char* last_answer() { return answer.data(); }
 
-GraphDef* parse_text(const char* text) {
+GraphDef* read_text(const char* path) {
   auto* graph = new GraphDef;
-  CHECK(protobuf::TextFormat::ParseFromString(text, graph));
+  TF_CHECK_OK(ReadTextProto(Env::Default(), path, graph));
   return graph;
 }
 
-long print_text(const GraphDef* graph) {
-  CHECK(protobuf::TextFormat::PrintToString(*graph, &answer));
-  return answer.size();
+void write_text(const GraphDef* graph, const char* path) {
+  TF_CHECK_OK(WriteTextProto(Env::Default(), path, *graph));
 }
 
 GraphDef* parse(const char* data, long size) {

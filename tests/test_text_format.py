@@ -1,6 +1,6 @@
 """Our parser and printer of the text format, beside protobuf's own."""
 
-import ctypes
+import filecmp
 import math
 import random
 import struct
@@ -173,6 +173,5 @@ def test_the_corpus_prints_as_in_tensorflows_cpp(tf_2_21, tmp_path, entry, corpu
     graph.DiscardUnknownFields()
     fastgraph.save(graph, tmp_path / "g.pbtxt")
     cpp = CppGraph.of(graph)
-    size = call("print_text", cpp.address)
-    expected = ctypes.string_at(call("last_answer"), size)
-    assert (tmp_path / "g.pbtxt").read_bytes().splitlines() == expected.splitlines()
+    call("write_text", cpp.address, bytes(tmp_path / "cpp.pbtxt"))
+    assert filecmp.cmp(tmp_path / "g.pbtxt", tmp_path / "cpp.pbtxt", shallow=False)

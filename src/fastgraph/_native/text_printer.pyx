@@ -33,7 +33,7 @@ spell_bytes()
 def wire_to_text(MessageSpec spec not None, bytes fields not None, size_t indent):
     """Takes whole fields, as protobuf serializes them, that are not nested too deep."""
     cdef Buffer out = Buffer.__new__(Buffer)
-    out.reserve(3 * len(fields))
+    out.reserve(5 * len(fields))  # Enough for most graphs; only what is used is paged in.
     print_fields(out, spec, bytes_text(fields), indent)
     return out.exposed()
 
