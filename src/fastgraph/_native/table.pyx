@@ -238,8 +238,10 @@ cdef class NodeTable:
         for i in range(count):
             (<int32_t*>moved.data)[order.rows()[i]] = i
         moved.size = order.size
-        # A sort asks for each key once, in order.
-        self.container.sort(key=functools.partial(next, iter(moved.row_list())))
+        try:  # A sort asks for each key once, in order.
+            self.container.sort(key=functools.partial(next, iter(moved.row_list())))
+        except TypeError:  # There were more nodes than keys.
+            raise changed_meanwhile() from None
         return 0
 
 
