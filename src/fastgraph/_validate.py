@@ -114,9 +114,11 @@ def _returns(links: _core.Links, function: AnyMessage) -> Iterator[str]:
 
     def names_a_tensor(source: str) -> bool:
         """As "argument" or "node:output" do, each with an optional index."""
+        if source.startswith("^"):
+            return False
         producer, _, output = _core.split_input(source)[0].partition(":")
-        if source.startswith("^") or not output:
-            return not source.startswith("^") and producer in arguments
+        if not output:
+            return producer in arguments
         if (row := links.find(producer)) < 0:
             return False
         op_def = _ops.find_importable_op(function.node_def[row].op)

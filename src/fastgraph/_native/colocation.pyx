@@ -1,5 +1,5 @@
 # Finds the nodes that ask to be colocated. The node table has no attrs, and asking protobuf about
-# one node takes five times as long as serializing it in a run.
+# one node takes longer than serializing it in a run.
 
 from google.protobuf.message import EncodeError
 
